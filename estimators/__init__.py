@@ -1,0 +1,6 @@
+"""Numbers from data: posterior cumulants, derivatives and classical estimators."""
+
+import lazy_loader
+
+# The stub beside this file lists the public names. Each loads on first use, which keeps start-up short.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
