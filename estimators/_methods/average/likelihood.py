@@ -1,0 +1,210 @@
+"""The compiled loops: a candidate's Gaussians, its log posterior with derivatives, and the climb to its mode.
+
+`nodes` has four rows: y, the noise variance, the weight and the background density. A candidate has a row of `parts`
+for each shape that it mixes, and four settings for each (logit, location, log scale, bend), which are
+`origin + point @ loadings`. The point's prior is standard normal.
+"""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from estimators._compiled import compiled_sums
+from estimators._validate import Floats
+
+from .shapes import BEND_LIMIT
+
+Model = tuple[NDArray[np.int64], Floats, Floats, Floats]
+"""Parts, origin, loadings and the table of shapes."""
+
+BLOCK = 128
+"""Nodes in one pass, so that the scratch arrays stay in the cache."""
+
+
+
+@compiled_sums
+def _dot(left: Floats, right: Floats, count: int) -> float:
+    total = 0.0
+    for i in range(count):
+        total += left[i] * right[i]
+    return total
+
+
+@compiled_sums
+def _decay(exponent: float) -> float:
+    """Return exp(−min(exponent, 300)) as a 1024th power. Unlike the C library's, this vectorises."""
+    small = (exponent if exponent < 300.0 else 300.0) * (-1 / 1024)
+    value = 1 + small * (1 + small * (1 / 2 + small * (1 / 6 + small * (1 / 24 + small * (1 / 120)))))
+    for _ in range(10):
+        value *= value
+    return value
+
+
+@compiled_sums
+def expand(model: Model, point: Floats) -> Floats:
+    """Return a row for each Gaussian: weight, mean, variance, mean − location, and two derivatives by the bend."""
+    parts, origin, loadings, table = model
+    settings = origin.copy()
+    for j in range(len(point)):
+        for i in range(len(settings)):
+            settings[i] += point[j] * loadings[j, i]
+    count, top = 0, -np.inf
+    for part in range(len(parts)):
+        count += parts[part, 1] - parts[part, 0]
+        top = max(top, settings[4 * part])
+    gaussians = np.empty((count, 6))
+    index, total, half = 0, 0.0, (table.shape[2] - 3) / 2
+    for part in range(len(parts)):
+        share, scale = math.exp(settings[4 * part] - top), math.exp(settings[4 * part + 2])
+        total += share
+        bend = settings[4 * part + 3] / BEND_LIMIT
+        squeeze = (1 + bend**4) ** -0.25 if bend else 1.0  # Keeps the bend within the table.
+        position, pace = half * (1 + bend * squeeze), half * squeeze**5 / BEND_LIMIT
+        knot = max(0, min(int(position), table.shape[2] - 4))
+        past = position - knot
+        rest = 1 - past
+        spline = (rest**3 / 6, 2 / 3 - past**2 * (1 - past / 2), 2 / 3 - rest**2 * (1 - rest / 2), past**3 / 6)
+        slope = (-(rest**2) / 2, past * (1.5 * past - 2), rest * (2 - 1.5 * rest), past**2 / 2)
+        for row in range(parts[part, 0], parts[part, 1]):
+            offset = sd = offset_slope = sd_slope = 0.0
+            for j in range(4):
+                offset += spline[j] * table[row, 1, knot + j]
+                sd += spline[j] * table[row, 2, knot + j]
+                offset_slope += slope[j] * table[row, 1, knot + j]
+                sd_slope += slope[j] * table[row, 2, knot + j]
+            stretch = scale * parts[part, 2]
+            gaussians[index, 0] = share * table[row, 0, 0]
+            gaussians[index, 1] = settings[4 * part + 1] + stretch * offset
+            gaussians[index, 2] = (scale * sd) ** 2
+            gaussians[index, 3] = stretch * offset
+            gaussians[index, 4] = stretch * offset_slope * pace
+            gaussians[index, 5] = 2 * scale**2 * sd * sd_slope * pace
+            index += 1
+    for index in range(count):
+        gaussians[index, 0] /= total
+    return gaussians
+
+
+@compiled_sums
+def _add_gaussian(gaussian: Floats, y: Floats, noise: Floats, count: int, sums: Floats) -> None:
+    """Add the Gaussian's density and its derivatives by its part's other settings to the four stretches of `sums`."""
+    weight, mean, variance = gaussian[0], gaussian[1], gaussian[2]
+    offset, mean_by_bend, variance_by_bend = gaussian[3], gaussian[4], gaussian[5]
+    for i in range(count):
+        root = 1 / math.sqrt(variance + noise[i])
+        score = (y[i] - mean) * root
+        density = weight * root * _decay(0.5 * score * score)
+        by_mean = density * score * root
+        by_variance = 0.5 * density * (score * score - 1) * root * root
+        sums[i] += density
+        sums[BLOCK + i] += by_mean
+        sums[2 * BLOCK + i] += by_mean * offset + 2 * by_variance * variance
+        sums[3 * BLOCK + i] += by_mean * mean_by_bend + by_variance * variance_by_bend
+
+
+@compiled_sums
+def log_posterior(model: Model, nodes: Floats, point: Floats, gradient: Floats, information: Floats) -> float:
+    """Return the log posterior, up to a constant, and fill in its gradient.
+
+    Unless `information` is empty, add to it the sum of the rows' outer products of scores.
+    """
+    parts, loadings = model[0], model[2]
+    gaussians = expand(model, point)
+    sums, slopes = np.empty((len(parts), 4 * BLOCK)), np.zeros(4 * len(parts))
+    shares, scores = np.empty(len(parts)), np.empty((len(information), BLOCK))
+    density, factor = np.empty(BLOCK), np.empty(BLOCK)
+    value = -0.5 * _dot(point, point, len(point))
+    for start in range(0, nodes.shape[1], BLOCK):
+        count = min(BLOCK, nodes.shape[1] - start)
+        y, noise, weight, background = nodes[0, start:], nodes[1, start:], nodes[2, start:], nodes[3, start:]
+        for i in range(count):
+            density[i] = 0.0
+        index = 0
+        for part in range(len(parts)):
+            own = sums[part]
+            for i in range(4 * BLOCK):
+                own[i] = 0.0
+            shares[part] = 0.0
+            for _ in range(parts[part, 1] - parts[part, 0]):
+                _add_gaussian(gaussians[index], y, noise, count, own)
+                shares[part] += gaussians[index, 0]
+                index += 1
+            for i in range(count):
+                density[i] += own[i]
+        for i in range(count):
+            value += weight[i] * math.log(density[i] + background[i])
+            factor[i] = weight[i] / (density[i] + background[i])
+        for part in range(len(parts)):
+            own, share = sums[part], shares[part]
+            for i in range(count):
+                own[i] -= share * density[i]
+            for field in range(4):
+                slopes[4 * part + field] += _dot(own[field * BLOCK :], factor, count)
+        if len(information):
+            for i in range(count):
+                factor[i] /= math.sqrt(weight[i])
+            for j in range(len(point)):
+                score = scores[j]
+                for i in range(count):
+                    score[i] = 0.0
+                for setting in range(len(slopes)):
+                    loading = loadings[j, setting]
+                    if loading != 0:
+                        source = sums[setting // 4, setting % 4 * BLOCK :]
+                        for i in range(count):
+                            score[i] += loading * source[i] * factor[i]
+                for k in range(j + 1):
+                    information[j, k] += _dot(score, scores[k], count)
+                    information[k, j] = information[j, k]
+    for j in range(len(point)):
+        gradient[j] = _dot(loadings[j], slopes, len(slopes)) - point[j]
+    return value
+
+
+@compiled_sums
+def ascend(model: Model, nodes: Floats, point: Floats, inverse: Floats, steps: int, gain: float, floor: float) -> float:
+    """Move `point` uphill by BFGS from the inverse Hessian `inverse`, and return the log posterior there.
+
+    Stop after `steps` steps, when a step promises less than `gain`, or when `floor` is out of reach.
+    """
+    size = len(point)
+    nothing = np.empty((0, 0))
+    gradient, trial_gradient, trial = np.empty(size), np.empty(size), np.empty(size)
+    direction, image = np.empty(size), np.empty(size)
+    value = log_posterior(model, nodes, point, gradient, nothing)
+    for step in range(steps):
+        for j in range(size):
+            direction[j] = _dot(inverse[j], gradient, size)
+        promise = _dot(direction, gradient, size)
+        if not promise > gain or (step > 2 and value + 30 * promise < floor):
+            break
+        length = min(1.0, 1 / math.sqrt(_dot(direction, direction, size)))
+        for _ in range(12):
+            for j in range(size):
+                trial[j] = point[j] + length * direction[j]
+            rise = log_posterior(model, nodes, trial, trial_gradient, nothing) - value
+            if rise > 1e-4 * length * promise:
+                break
+            length *= max(0.1, 0.5 * length * promise / (length * promise - rise))
+        else:
+            break
+        value += rise
+        for j in range(size):
+            point[j] = trial[j]
+            trial[j] = gradient[j] - trial_gradient[j]
+            gradient[j] = trial_gradient[j]
+            direction[j] *= length
+        curvature = _dot(direction, trial, size)
+        if curvature > 0.02 * length * promise * length:
+            for j in range(size):
+                image[j] = _dot(inverse[j], trial, size) / curvature
+            stretch = (1 + _dot(image, trial, size)) / curvature
+            for j in range(size):
+                for k in range(size):
+                    inverse[j, k] += direction[j] * (stretch * direction[k] - image[k]) - image[j] * direction[k]
+        else:  # The hill is flatter this way than thought, so lengthen the next step.
+            for j in range(size):
+                for k in range(size):
+                    inverse[j, k] += 3 * direction[j] * direction[k] / (length * length * promise)
+    return value
