@@ -8,11 +8,26 @@ import numba
 
 P = ParamSpec("P")
 T = TypeVar("T")
+CORES: int = numba.config.NUMBA_NUM_THREADS
 
 
 def compiled(function: Callable[P, T]) -> Callable[P, T]:
-    """Compile on first call, without the GIL, and cache the machine code."""
-    options = {"nogil": True, "error_model": "numpy"}
+    """Compile on first call, without the GIL, and cache the machine code. Arithmetic runs exactly as written."""
+    return _compile(function, fastmath=False)
+
+
+def compiled_fused(function: Callable[P, T]) -> Callable[P, T]:
+    """Like `compiled`, but a product and a sum may share one rounding, which speeds up polynomials."""
+    return _compile(function, fastmath={"contract"})
+
+
+def compiled_sums(function: Callable[P, T]) -> Callable[P, T]:
+    """Like `compiled_fused`, but sums may be reordered, so that they vectorise. Not for compensated arithmetic."""
+    return _compile(function, fastmath={"contract", "reassoc"})
+
+
+def _compile(function: Callable[P, T], fastmath: bool | set[str]) -> Callable[P, T]:
+    options = {"nogil": True, "error_model": "numpy", "fastmath": fastmath}
     try:
         return cast(Callable[P, T], numba.njit(function, cache=True, **options))
     except RuntimeError:  # Numba can write neither beside the source nor to the user's cache.
@@ -28,5 +43,5 @@ def in_threads(work: Callable[[slice], T], count: int, *, block: int) -> list[T]
     slices = [slice(start, min(start + block, count)) for start in range(0, count, block)]
     if len(slices) < 2:
         return [work(part) for part in slices]
-    with ThreadPoolExecutor(min(len(slices), numba.config.NUMBA_NUM_THREADS)) as pool:
+    with ThreadPoolExecutor(min(len(slices), CORES)) as pool:
         return list(pool.map(work, slices))

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 Floats: TypeAlias = NDArray[np.float64]
+Reals: TypeAlias = NDArray[np.integer | np.floating]
 
 
 def whole_number(name: str, value: object, *, least: int, most: int) -> int:
@@ -31,7 +32,7 @@ def positive_number(name: str, value: object) -> float:
     return number
 
 
-def real_values(name: str, values: object) -> NDArray[np.integer | np.floating]:
+def real_values(name: str, values: object) -> Reals:
     """Return an array of any real dtype, without copying one that already is."""
     if isinstance(values, np.ma.MaskedArray) and np.ma.getmaskarray(values).any():
         index = first_index(np.ma.getmaskarray(values))
@@ -54,7 +55,7 @@ def real_array(name: str, values: object) -> Floats:
 
 def finite_array(name: str, values: ArrayLike) -> Floats:
     array = real_array(name, values)
-    require(name, array, np.isfinite(array), "drop missing and infinite values first")
+    require_finite(name, array)
     return array
 
 
@@ -65,7 +66,11 @@ def noise_array(sigma: ArrayLike) -> Floats:
     return array
 
 
-def require(name: str, array: NDArray[np.integer | np.floating], good: NDArray[np.bool_], remedy: str) -> None:
+def require_finite(name: str, array: Reals) -> None:
+    require(name, array, np.isfinite(array), "drop missing and infinite values first")
+
+
+def require(name: str, array: Reals, good: NDArray[np.bool_], remedy: str) -> None:
     """Raise a ValueError that names the first entry that is not good."""
     if not good.all():
         raise ValueError(f"{name}{first_index(~good)} is {array[~good][0]}; {remedy}")

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from estimators._fits.base import Fit
-from estimators._validate import Floats
+from estimators._validate import Floats, positive_number
 
 if TYPE_CHECKING:
     from estimators._fits.prior import PriorFit
@@ -21,6 +21,20 @@ class Method(ABC):
 
     @abstractmethod
     def fit(self, summary: "Summary") -> Fit: ...
+
+    def one_sigma(self, sigma: Floats) -> float:
+        """Return the value that every row shares, for a method that fits no prior."""
+        if not sigma.size:
+            raise ValueError("sigma is empty; pass one number")
+        if sigma.min() != sigma.max():
+            raise self.several_sigmas(f"sigma runs from {sigma.min():g} to {sigma.max():g}")
+        return positive_number("sigma", sigma.flat[0])
+
+    def several_sigmas(self, finding: str) -> ValueError:
+        return ValueError(
+            f"{type(self).__name__} assumes one sigma for all rows, but {finding}; "
+            "use a method that fits a prior, such as the default"
+        )
 
 
 @dataclass(frozen=True)

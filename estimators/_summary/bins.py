@@ -1,0 +1,95 @@
+"""Moments of a sample in narrow bins, and their merge.
+
+Bin k holds the values nearest to k·width. The width is a power of two, so the index and the residual
+r = y/width − k are exact, and a reflected sample has exactly the reflected bins.
+"""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from estimators._compiled import compiled
+from estimators._validate import Floats
+
+MOMENTS = 4
+NOISE_MOMENTS = 3
+
+
+@dataclass(frozen=True)
+class Bins:
+    centres: Floats
+    """Of the occupied bins, ascending."""
+    moments: Floats
+    """A row a bin: the sums of 1, r, r² and r³; then, where rows have a noise residual q, of q, q·r and q²."""
+
+    @staticmethod
+    def of_sorted(y: Floats, width: float, noise: Floats | None = None) -> "Bins":
+        columns = MOMENTS if noise is None else MOMENTS + NOISE_MOMENTS
+        centres, moments = np.empty(len(y)), np.zeros((len(y), columns))
+        count = _sum_runs(y, y[:0] if noise is None else noise, width, centres, moments)
+        return _trimmed(centres, moments, count)
+
+    def __len__(self) -> int:
+        return len(self.centres)
+
+    def __add__(self, other: "Bins") -> "Bins":
+        if not len(self) or not len(other):
+            return self if len(self) else other
+        most = len(self) + len(other)
+        centres, moments = np.empty(most), np.empty((most, self.moments.shape[1]))
+        count = _merge(self.centres, self.moments, other.centres, other.moments, centres, moments)
+        return _trimmed(centres, moments, count)
+
+
+def merge_all(parts: Iterable[Bins]) -> Bins:
+    """Add parts as they come, like with like in size, so that a bin is copied only log(parts) times."""
+    stack: list[Bins] = []
+    for part in parts:
+        while stack and len(stack[-1]) <= 2 * len(part):
+            part = stack.pop() + part
+        stack.append(part)
+    return sum(reversed(stack[:-1]), stack[-1])
+
+
+def _trimmed(centres: Floats, moments: Floats, count: int) -> Bins:
+    # Shrinking in place returns the unused memory without a copy.
+    centres.resize(count, refcheck=False)
+    moments.resize((count, moments.shape[1]), refcheck=False)
+    return Bins(centres, moments)
+
+
+@compiled
+def _sum_runs(y: Floats, noise: Floats, width: float, centres: Floats, moments: Floats) -> int:
+    row, inverse = -1, 1 / width
+    for i in range(len(y)):
+        scaled = y[i] * inverse
+        centre, r = np.rint(scaled) * width, scaled - np.rint(scaled)
+        if math.isinf(scaled):
+            centre, r = y[i], 0.0
+        if row < 0 or centre != centres[row]:
+            row += 1
+            centres[row] = centre
+        moments[row, 0] += 1
+        moments[row, 1] += r
+        moments[row, 2] += r * r
+        moments[row, 3] += r * r * r
+        if len(noise):
+            moments[row, 4] += noise[i]
+            moments[row, 5] += noise[i] * r
+            moments[row, 6] += noise[i] * noise[i]
+    return row + 1
+
+
+@compiled
+def _merge(left: Floats, left_sums: Floats, right: Floats, right_sums: Floats, centres: Floats, moments: Floats) -> int:
+    i = j = row = 0
+    while i < len(left) or j < len(right):
+        from_left = i < len(left) and (j == len(right) or left[i] <= right[j])
+        from_right = j < len(right) and (i == len(left) or right[j] <= left[i])
+        centres[row] = left[i] if from_left else right[j]
+        for k in range(moments.shape[1]):
+            moments[row, k] = (left_sums[i, k] if from_left else 0.0) + (right_sums[j, k] if from_right else 0.0)
+        i, j, row = i + from_left, j + from_right, row + 1
+    return row

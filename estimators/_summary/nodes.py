@@ -1,0 +1,46 @@
+"""Gauss nodes: the smallest sample with positive weights that has a bin's moments."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from estimators._compiled import compiled
+from estimators._summary.bins import Bins
+from estimators._validate import Floats
+
+_EPSILON = float(np.finfo(np.float64).eps)
+
+
+def bin_nodes(bins: Bins) -> tuple[NDArray[np.int64], Floats, Floats]:
+    """Return each node's bin, its residual in bin widths, and its weight, in ascending order."""
+    most = 2 * len(bins)
+    index, residuals, weights = np.empty(most, np.int64), np.empty(most), np.empty(most)
+    count = fill_nodes(bins.moments, index, residuals, weights)
+    return index[:count], residuals[:count], weights[:count]
+
+
+@compiled
+def fill_nodes(moments: Floats, index: NDArray[np.int64], residuals: Floats, weights: Floats) -> int:
+    """Write two nodes a bin, or one where its values agree to rounding, and return how many there are."""
+    node = 0
+    for row in range(len(moments)):
+        count = moments[row, 0]
+        share = 1 / count
+        mean, square = moments[row, 1] * share, moments[row, 2] * share
+        variance = square - mean * mean
+        index[node], residuals[node], weights[node] = row, mean, count
+        if variance > 2 * _EPSILON * (count + 1) * square:
+            third = moments[row, 3] * share - mean * (3 * variance + mean * mean)
+            # The nodes are the roots of x² − 2·lean·x − variance. Neither weighs less than one observation
+            # (Chebyshev–Markov–Stieltjes), which bounds the lean where rounding has spoilt the third moment.
+            lean = third / (2 * variance)
+            if lean * lean * 4 * (count - 1) > variance * (count - 2) ** 2:
+                lean = math.copysign((count - 2) * math.sqrt(variance / (4 * (count - 1))), lean)
+            half_gap = math.sqrt(lean * lean + variance)
+            unit = count / (2 * half_gap)
+            residuals[node], weights[node] = mean + (lean - half_gap), unit * (half_gap + lean)
+            node += 1
+            index[node], residuals[node], weights[node] = row, mean + (lean + half_gap), unit * (half_gap - lean)
+        node += 1
+    return node

@@ -1,0 +1,73 @@
+"""The pass over a sample with one noise level a row: bins for each geometric class of sigma."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from estimators._compiled import in_threads
+from estimators._summary.bins import Bins, merge_all
+from estimators._summary.nodes import bin_nodes
+from estimators._validate import Floats, Reals
+
+# A class is the floats that share an exponent and three leading bits: eight classes an octave.
+_DROPPED_BITS = 52 - 3
+_BLOCK = 1 << 18
+_EPSILON = float(np.finfo(np.float64).eps)
+
+
+def bin_width(widest: float) -> float:
+    """Return the largest power of two that is at most `widest`."""
+    return math.ldexp(0.5, math.frexp(widest)[1])
+
+
+def informative(sigma: Reals) -> NDArray[np.bool_]:
+    """Rows with sigma 0 or inf stay out of the fit."""
+    return (sigma > 0) & np.isfinite(sigma)
+
+
+def bin_classes(y: Reals, sigma: Reals, relative_width: float) -> dict[float, Bins]:
+    """Return the bins of each class, by its least sigma. The noise residual is q = sigma/least − 1."""
+
+    def work(part: slice) -> dict[float, Bins]:
+        used = informative(sigma[part])
+        values, noise = y[part][used].astype(np.float64), sigma[part][used].astype(np.float64)
+        labels = (noise.view(np.int64) >> _DROPPED_BITS).astype(np.uint16)
+        order = np.argsort(labels, kind="stable")
+        classes = {}
+        for rows in np.split(order, np.flatnonzero(np.diff(labels[order])) + 1) if len(order) else ():
+            least = float((np.int64(labels[rows[0]]) << _DROPPED_BITS).view(np.float64))
+            rows = rows[np.argsort(values[rows])]
+            classes[least] = Bins.of_sorted(values[rows], bin_width(least * relative_width), noise[rows] / least - 1)
+        return classes
+
+    return merge_classes(in_threads(work, len(y), block=_BLOCK))
+
+
+def merge_classes(parts: Iterable[dict[float, Bins]]) -> dict[float, Bins]:
+    gathered = defaultdict(list)
+    for classes in parts:
+        for least, bins in classes.items():
+            gathered[least].append(bins)
+    return {least: merge_all(gathered[least]) for least in sorted(gathered)}
+
+
+def class_nodes(bins: Bins, least: float, width: float) -> tuple[Floats, Floats, Floats]:
+    """Return y, sigma and weight for up to four nodes a bin.
+
+    They keep the bin's moments of y to order 3, the mean and variance of sigma, and the covariance of the two.
+    """
+    index, residual, weight = bin_nodes(bins)
+    r, r2, _, q, qr, q2 = (bins.moments[:, 1:] / bins.moments[:, :1]).T
+    rounding = 4 * _EPSILON * bins.moments[:, 0]
+    has_two_nodes = np.bincount(index) == 2
+    slope = np.divide(qr - q * r, r2 - r * r, out=np.zeros(len(bins)), where=has_two_nodes)
+    unexplained = q2 - q * q - slope * (qr - q * r)
+    spread = np.sqrt(np.where(unexplained > rounding * q2, unexplained, 0.0))[index]
+    y, middle = bins.centres[index] + residual * width, 1 + q[index] + slope[index] * (residual - r[index])
+    split = spread > 0
+    weight = np.where(split, weight / 2, weight)
+    sigma = least * np.concatenate([middle - spread, (middle + spread)[split]])
+    return np.concatenate([y, y[split]]), sigma, np.concatenate([weight, weight[split]])
