@@ -48,8 +48,7 @@ class Search:
             LOG_SCALE: (0.5 + 0.3 * math.log(frame.reach)) * (np.ones((1, count)) if tied else each[wide]),
             BEND: each[np.array([shape not in (S.ATOM, S.NORMAL) for shape in shapes])],
         }
-        labellings = sum(math.lgamma(shapes.count(shape) + 1) for shape in set(shapes))
-        return Candidate(name, shapes, origin, freedom, labellings)
+        return Candidate(name, shapes, origin, freedom)
 
     def grown(self, mode: Mode, sd: float) -> Iterator[Floats]:
         """Yield starts with one more part: one where the data exceed the fit most, and one from a split."""
