@@ -1,0 +1,38 @@
+"""Pointwise bands for the cumulant curves, from a weighted set of priors."""
+
+import numpy as np
+
+from estimators._mixture.gaussian import GaussianMixture
+from estimators._validate import Floats
+
+_VALUES_PER_PASS = 1 << 20
+
+
+def cumulant_band(
+    fitted: GaussianMixture,
+    priors: list[GaussianMixture],
+    weights: Floats,
+    y: Floats,
+    sigma: Floats,
+    order: int,
+    tail: float,
+) -> tuple[Floats, Floats]:
+    """Return the `tail` and 1 − `tail` quantiles of the priors' curves, widened where need be to hold the fitted one."""
+    lower = fitted.cumulants(y, sigma, order).reshape(order, -1)
+    upper = lower.copy()
+    points = max(1, _VALUES_PER_PASS // (order * len(priors)))
+    for start in range(0, y.size, points):
+        part = slice(start, start + points)
+        at, noise = y.flat[part], sigma.flat[part]
+        curves = np.stack([prior.cumulants(at, noise, order) for prior in priors], axis=-1)
+        ranks = np.argsort(curves)
+        curves, masses = np.take_along_axis(curves, ranks, -1), weights[ranks]
+        lower[:, part] = np.minimum(lower[:, part], _first_past(curves, masses, tail))
+        upper[:, part] = np.maximum(upper[:, part], _first_past(curves[..., ::-1], masses[..., ::-1], tail))
+    return lower.reshape(order, *y.shape), upper.reshape(order, *y.shape)
+
+
+def _first_past(values: Floats, masses: Floats, tail: float) -> Floats:
+    # With equal weights a sum can land on the tail itself, and rounding must not decide that case.
+    first = np.argmax(np.cumsum(masses, -1) >= tail * (1 - 1e-9), -1)
+    return np.take_along_axis(values, first[..., None], -1)[..., 0]

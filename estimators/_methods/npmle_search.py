@@ -1,0 +1,119 @@
+"""Wang's constrained Newton method for a mixing distribution, on blocks of neighbouring atoms.
+
+Each round adds the local maxima of the gradient function D as atoms, moves the masses by a Newton step that keeps them
+from going negative, and drops the atoms left without mass. The objective is Σ weight·log f − n·Σ mass, whose maximiser
+has total mass 1, so no constraint ties the blocks together.
+"""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+from scipy.linalg import solve_triangular
+from scipy.optimize import nnls
+
+from estimators import limits
+from estimators._methods.npmle_kernel import REACH, densities, gradient
+from estimators._mixture.gaussian import GaussianMixture
+from estimators._validate import Floats
+
+if TYPE_CHECKING:
+    from estimators._summary.summary import WeightedSample
+
+ROUNDS = 300
+BLOCK = 96
+RIDGE = 1e-13
+"""Keeps the Newton system, scaled to a unit diagonal, definite where two atoms nearly coincide."""
+
+
+def maximise_likelihood(sample: "WeightedSample", tolerance: float) -> tuple[GaussianMixture, float]:
+    """Return a discrete prior, and the optimality gap at which the search stopped."""
+    search = _Search(sample)
+    for number in range(ROUNDS + 1):
+        peaks, heights = search.peaks()
+        gap = max(search.count * float(np.log(heights.max())), 0.0)
+        if gap <= tolerance or number == ROUNDS:
+            break
+        search.improve(peaks[heights > 1], staggered=number % 2 == 1)
+    return search.prior(), gap
+
+
+class _Search:
+    """Atoms and masses under improvement, about the median of y and in units of the least σ."""
+
+    def __init__(self, sample: "WeightedSample") -> None:
+        self.centre, self.unit = (
+            (sample.y[(len(sample.y) - 1) // 2] + sample.y[len(sample.y) // 2]) / 2,
+            sample.sigma.min(),
+        )
+        self.y, self.sigma = (sample.y - self.centre) / self.unit, sample.sigma / self.unit
+        self.count = float(sample.weight.sum())
+        self.share = sample.weight / self.count
+        # Lattices whose steps are powers of two nest, so rows of different σ share their points.
+        steps = 2.0 ** np.floor(np.log2(self.sigma))
+        self.atoms, nearest = np.unique(np.rint(self.y / steps) * steps, return_inverse=True)
+        self.masses = np.bincount(nearest, self.share)
+        # D is concave at a maximum, which takes a row within its own σ.
+        cells = np.unique(self.atoms[nearest] + 1j * steps)
+        self.grid = np.unique(cells.real[:, None] + cells.imag[:, None] * np.arange(-20, 21) / 8)
+        if len(self.atoms) > limits.GRID:
+            raise ValueError(
+                f"the data are so spread out that the NPMLE needs a grid of {len(self.atoms):,} atoms, past the limit "
+                f"of {limits.GRID:,}; use ModelAverage(), or check that sigma is in the units of y"
+            )
+        self.density = densities(self.y, self.sigma, self.atoms, self.masses)
+
+    def prior(self) -> GaussianMixture:
+        return GaussianMixture(self.masses, self.centre + self.unit * self.atoms, np.zeros(len(self.atoms)))
+
+    def peaks(self) -> tuple[Floats, Floats]:
+        """Return the local maxima of D, and its values there: grid cells where D′ changes sign, then Newton's method."""
+        factors = self.share / self.density
+        heights, slopes, _ = gradient(self.y, self.sigma, factors, self.grid)
+        cells = np.flatnonzero((slopes[:-1] > 0) & (slopes[1:] <= 0))
+        lower, upper = self.grid[cells], self.grid[cells + 1]
+        at = lower + (upper - lower) * slopes[cells] / (slopes[cells] - slopes[cells + 1])
+        for _ in range(3):
+            _, slope, curvature = gradient(self.y, self.sigma, factors, at)
+            at = np.clip(at - slope / np.where(curvature < 0, curvature, -np.inf), lower, upper)
+        at = np.unique(np.append(at, self.grid[heights == heights.max()]))
+        return at, gradient(self.y, self.sigma, factors, at)[0]
+
+    def improve(self, candidates: Floats, *, staggered: bool) -> None:
+        atoms = np.union1d(self.atoms, candidates)
+        masses = np.zeros(len(atoms))
+        masses[np.searchsorted(atoms, self.atoms)] = self.masses
+        for block in _blocks(len(atoms), staggered):
+            masses[block] = self._newton_step(atoms[block], masses[block])
+        self.atoms, self.masses = atoms[masses > 0], masses[masses > 0] / masses.sum()
+        self.density = densities(self.y, self.sigma, self.atoms, self.masses)
+
+    def _newton_step(self, atoms: Floats, masses: Floats) -> Floats:
+        """Return better masses for some neighbouring atoms, and bring the density up to date."""
+        reach = REACH * self.sigma
+        rows = np.flatnonzero((self.y + reach >= atoms[0]) & (self.y - reach <= atoms[-1]))
+        share = self.share[rows]
+        z = np.minimum(np.abs(self.y[rows, None] - atoms) / self.sigma[rows, None], 1.5 * REACH)
+        ratios = np.exp(-z * z / 2) / self.density[rows, None]
+        ascent = share @ ratios - 1
+        weighted = ratios * np.sqrt(share)[:, None]
+        curvature = weighted.T @ weighted
+        scale = np.sqrt(np.diag(curvature))
+        root = np.linalg.cholesky(curvature / np.outer(scale, scale) + RIDGE * np.eye(len(atoms))).T
+        target = root @ (masses * scale) + solve_triangular(root, ascent / scale, trans="T")
+        move = nnls(root, target, maxiter=50 * len(atoms))[0] / scale - masses
+
+        change, promise = ratios @ move, ascent @ move
+        # The quadratic model hardly minds emptying a row's density, but refilling it takes a round for each doubling.
+        step = 0.9 / max(-change.min(), 0.9)
+        while step > 1e-6 and share @ (np.log1p(step * change) - step * change) < -0.9 * step * abs(promise):
+            step /= 2
+        self.density[rows] *= 1 + step * change
+        return np.asarray(masses + step * move)
+
+
+def _blocks(count: int, staggered: bool) -> list[slice]:
+    """Cover range(count) with overlapping blocks."""
+    if count <= BLOCK:
+        return [slice(0, count)]
+    starts = range(-BLOCK // 3 if staggered else 0, count - BLOCK // 3, 2 * BLOCK // 3)
+    return [slice(max(start, 0), start + BLOCK) for start in starts]

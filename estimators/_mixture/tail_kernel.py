@@ -1,0 +1,228 @@
+"""Compiled loops for the distribution function, the quantiles and the draws of a tilted Gaussian mixture.
+
+Each loop takes the mixture as log weights, means and variances, with the means in increasing order, and fills `out`.
+Only lower tails are computed, and as sums of positive terms. Upper tails are lower tails of the mirrored mixture.
+"""
+
+import math
+
+import numpy as np
+
+from estimators._compiled import compiled
+from estimators._mixture.kernel import CENTRES, LOG_SQRT_TWO_PI, SCRATCH_ROWS, VARIANCES, WEIGHTS, marginal_scales, tilt
+from estimators._validate import Floats
+
+# The rows of a law: each component's weight, centre, sd and log weight; the last sigma and its scales; working space.
+_WEIGHT, _CENTRE, _SD, _LOG_WEIGHT, _NOISE, _SCALES, _SCRATCH = 0, 1, 2, 3, 4, 5, 7
+_ROWS = _SCRATCH + SCRATCH_ROWS
+_ROOT_HALF = math.sqrt(0.5)
+_UNSEEN = 40.0  # A term this many e-folds below the largest does not change a float64 sum.
+_ROOT_STEPS, _SECANT_STEPS = 200, 30
+
+
+@compiled
+def _new_law(count: int) -> Floats:
+    law = np.empty((_ROWS, count))
+    law[_NOISE, 0] = math.nan
+    return law
+
+
+@compiled
+def _condition(log_weights: Floats, means: Floats, variances: Floats, y: float, sigma: float, law: Floats) -> None:
+    """Put the posterior of X given Y = y in `law`."""
+    count, scales, scratch = len(means), law[_SCALES:_SCRATCH], law[_SCRATCH:]
+    if sigma == 0 or sigma * sigma == math.inf:
+        for j in range(count):
+            law[_WEIGHT, j], law[_LOG_WEIGHT, j] = math.exp(log_weights[j]), log_weights[j]
+            law[_CENTRE, j] = y if sigma == 0 else means[j]
+            law[_SD, j] = 0.0 if sigma == 0 else math.sqrt(variances[j])
+        return
+    if law[_NOISE, 0] != sigma:
+        law[_NOISE, 0] = sigma
+        marginal_scales(log_weights, variances, sigma, scales)
+    origin, level = tilt(means, variances, scales, y, sigma, scratch)
+    total = 0.0
+    for j in range(count):
+        total += scratch[WEIGHTS, j]
+    log_density = level + math.log(total) + LOG_SQRT_TWO_PI
+    for j in range(count):
+        law[_WEIGHT, j] = scratch[WEIGHTS, j] / total
+        law[_SD, j] = math.sqrt(scratch[VARIANCES, j])
+        law[_CENTRE, j] = origin + scratch[CENTRES, j] if variances[j] > 0 else means[j]
+        law[_LOG_WEIGHT, j] = scales[1, j] - ((y - means[j]) * scales[0, j]) ** 2 / 2 - log_density
+    if log_density < -1000:  # So far from the prior, that difference has lost digits which the weights keep.
+        for j in range(count):
+            weight = law[_WEIGHT, j]
+            law[_LOG_WEIGHT, j] = math.log(weight) if weight > 0 else min(-708.0, law[_LOG_WEIGHT, j])
+
+
+@compiled
+def _log_cdf(law: Floats, x: float) -> float:
+    """Return log P(X ≤ x), which stays finite and accurate where the probability underflows."""
+    depths, bounds = law[_SCRATCH], law[_SCRATCH + 1]
+    peak = -math.inf
+    for j in range(law.shape[1]):
+        gap = law[_CENTRE, j] - x
+        depths[j] = gap / law[_SD, j] if law[_SD, j] > 0 else math.inf if gap > 0 else -math.inf
+        bounds[j] = law[_LOG_WEIGHT, j] - max(depths[j], 0.0) ** 2 / 2
+        peak = max(peak, bounds[j])
+    if peak == -math.inf:
+        return peak
+    total = 0.0
+    for j in range(law.shape[1]):
+        if bounds[j] < peak - _UNSEEN:
+            continue
+        if depths[j] < 30:
+            total += math.exp(law[_LOG_WEIGHT, j] - peak) * math.erfc(depths[j] * _ROOT_HALF) / 2
+        else:
+            mills = depths[j]  # Laplace's continued fraction for φ(z)/Φ(−z).
+            for k in range(8, 0, -1):
+                mills = depths[j] + k / mills
+            total += math.exp(bounds[j] - peak - LOG_SQRT_TWO_PI) / mills
+    return min(peak + math.log(total), 0.0)
+
+
+@compiled
+def _smooth_part(smooth: Floats, count: int, x: float) -> tuple[float, float]:
+    """Return the mass up to x, and the density at x, of the first `count` components, none of them an atom."""
+    mass = density = 0.0
+    for j in range(count):
+        z = (x - smooth[_CENTRE, j]) / smooth[_SD, j]
+        if z > 8.5:
+            mass += smooth[_WEIGHT, j]
+        elif z > -13:
+            mass += smooth[_WEIGHT, j] * math.erfc(-z * _ROOT_HALF) / 2
+            density += smooth[_WEIGHT, j] * math.exp(-z * z / 2 - LOG_SQRT_TWO_PI) / smooth[_SD, j]
+    return mass, density
+
+
+@compiled
+def _quantile(law: Floats, probability: float) -> float:
+    """Return the least x with P(X ≤ x) ≥ probability, for a probability from 1e-17 to 1/2."""
+    smooth, atoms, masses = law[_SCRATCH:], law[_SCRATCH + 3], law[_SCRATCH + 4]
+    count = atom_count = 0
+    atom_mass = smooth_mass = 0.0
+    for j in range(law.shape[1]):
+        if law[_WEIGHT, j] < 1e-17 * probability:
+            continue
+        if law[_SD, j] > 0:
+            for row in range(_SD + 1):
+                smooth[row, count] = law[row, j]
+            smooth_mass += law[_WEIGHT, j]
+            count += 1
+        else:
+            atom_mass += law[_WEIGHT, j]
+            atoms[atom_count], masses[atom_count] = law[_CENTRE, j], atom_mass
+            atom_count += 1
+
+    # Find the first atom at which the probability is reached: the answer is that atom, or lies in the gap before it.
+    first, last, smooth_before = 0, atom_count, smooth_mass
+    while first < last:
+        middle = (first + last) // 2
+        mass = _smooth_part(smooth, count, atoms[middle])[0]
+        if mass + masses[middle] >= probability:
+            last, smooth_before = middle, mass
+        else:
+            first = middle + 1
+    wanted = probability - (masses[first - 1] if first else 0.0)
+    if first < atom_count and smooth_before <= wanted:
+        return float(atoms[first])
+
+    lower, upper, x = math.inf, -math.inf, 0.0
+    score = min(max(math.log(wanted / max(smooth_mass - wanted, 1e-300)) / 1.87, -6.0), 6.0)  # Near Φ⁻¹.
+    for j in range(count):
+        lower = min(lower, smooth[_CENTRE, j] - 13 * smooth[_SD, j])
+        upper = max(upper, smooth[_CENTRE, j] + 9 * smooth[_SD, j])
+        x += smooth[_WEIGHT, j] / smooth_mass * (smooth[_CENTRE, j] + score * smooth[_SD, j])
+    lower = max(lower, atoms[first - 1]) if first else lower
+    upper = min(upper, atoms[first]) if first < atom_count else upper
+    miss = math.inf
+    for _ in range(_ROOT_STEPS):
+        if not lower < x < upper:
+            x = (lower + upper) / 2
+            if not lower < x < upper:
+                break
+        mass, density = _smooth_part(smooth, count, x)
+        before, miss = abs(miss), math.log(mass / wanted)
+        if abs(miss) < 1e-12:
+            return x
+        lower, upper = (x, upper) if miss < 0 else (lower, x)
+        # Newton's step on the logarithm, unless the last step gained too little: then bisect.
+        x = x - miss * mass / density if abs(miss) < 0.75 * before else lower
+    return upper
+
+
+@compiled
+def log_cdf_rows(log_weights: Floats, means: Floats, variances: Floats, rows: Floats, out: Floats) -> None:
+    """For each row (y, sigma, x), write log P(X ≤ x | y)."""
+    law = _new_law(len(means))
+    for i in range(len(out)):
+        _condition(log_weights, means, variances, rows[i, 0], rows[i, 1], law)
+        out[i] = _log_cdf(law, rows[i, 2])
+
+
+@compiled
+def quantile_rows(log_weights: Floats, means: Floats, variances: Floats, rows: Floats, out: Floats) -> None:
+    """For each row (y, sigma, probability), write that quantile of X given y."""
+    law = _new_law(len(means))
+    for i in range(len(out)):
+        _condition(log_weights, means, variances, rows[i, 0], rows[i, 1], law)
+        out[i] = _quantile(law, rows[i, 2])
+
+
+@compiled
+def observation_rows(log_weights: Floats, means: Floats, variances: Floats, rows: Floats, out: Floats) -> None:
+    """For each row (x, sigma, probability), write the y at which P(X ≤ x | y) is that probability, or NaN.
+
+    The secant method runs on √(−2 log P), which rises with y and is nearly straight. Each row starts from the last.
+    """
+    law, slope = _new_law(len(means)), math.nan
+    for i in range(len(out)):
+        x, sigma, target = rows[i, 0], rows[i, 1], math.sqrt(-2 * math.log(rows[i, 2]))
+        y = out[i - 1] if i and not math.isnan(out[i - 1]) else x
+        lower, upper, last_y, last_miss, reach = -math.inf, math.inf, math.nan, math.nan, 2 * sigma
+        out[i] = math.nan
+        for _ in range(_SECANT_STEPS):
+            _condition(log_weights, means, variances, y, sigma, law)
+            miss = math.sqrt(-2 * _log_cdf(law, x)) - target
+            lower, upper = (y, upper) if miss < 0 else (lower, y)
+            if not math.isnan(last_y):
+                slope = (miss - last_miss) / (y - last_y)
+            step = -miss / slope
+            if max(abs(miss), abs(step) / sigma) < 1e-9 or upper - lower <= 1e-9 * sigma + 1e-15 * abs(y):
+                out[i] = y
+                break
+            last_y, last_miss = y, miss
+            if lower < y + step < upper and abs(step) <= reach:
+                y += step
+            elif upper - lower < math.inf:
+                y = (lower + upper) / 2
+            else:
+                y, reach = y - math.copysign(reach, miss), 2 * reach
+
+
+@compiled
+def marginal_log_cdf_rows(log_weights: Floats, means: Floats, variances: Floats, rows: Floats, out: Floats) -> None:
+    """For each row (y, sigma), write log P(Y ≤ y)."""
+    law = _new_law(len(means))
+    for i in range(len(out)):
+        for j in range(len(means)):
+            law[_LOG_WEIGHT, j], law[_CENTRE, j] = log_weights[j], means[j]
+            law[_SD, j] = math.sqrt(variances[j] + rows[i, 1] ** 2)
+        out[i] = _log_cdf(law, rows[i, 0])
+
+
+@compiled
+def draw_rows(log_weights: Floats, means: Floats, variances: Floats, rows: Floats, out: Floats) -> None:
+    """For each row (y, sigma, a uniform draw, a standard normal draw), write a draw of X given y."""
+    law = _new_law(len(means))
+    for i in range(len(out)):
+        if i == 0 or rows[i, 0] != rows[i - 1, 0] or rows[i, 1] != rows[i - 1, 1]:
+            _condition(log_weights, means, variances, rows[i, 0], rows[i, 1], law)
+        chosen, left = 0, rows[i, 2]
+        for j in range(len(means)):
+            if law[_WEIGHT, j] > 0:
+                chosen, left = j, left - law[_WEIGHT, j]
+                if left < 0:
+                    break
+        out[i] = law[_CENTRE, chosen] + law[_SD, chosen] * rows[i, 3]
