@@ -1,0 +1,42 @@
+"""Posterior cumulants in closed form."""
+
+from math import comb
+
+import sympy as sp
+
+from estimators import limits
+from estimators._validate import whole_number
+
+from ..priors.base import Prior, checked_prior
+from .measures.atom import Atom
+from .measures.log_quadratic import LogQuadratic
+from .numbers import Number, exact, positive
+
+
+def exact_cumulants(prior: Prior, y: Number, sigma: Number, order: int = 4) -> list[sp.Expr]:
+    """Return κ_1 … κ_order of X given Y = y as SymPy expressions. y, σ and the prior's parameters may be symbols.
+
+    Normal, discrete, uniform, Laplace and exponential priors have closed forms, and so do their mixtures.
+
+    >>> from lanczos_verify.priors import Normal
+    >>> y, sigma = sp.Symbol("y", real=True), sp.Symbol("sigma", positive=True)
+    >>> exact_cumulants(Normal(0, 1), y, sigma, order=3)
+    [y/(sigma**2 + 1), sigma**2/(sigma**2 + 1), 0]
+    """
+    measure = checked_prior(prior).measure
+    y, sigma = exact("y", y), positive("sigma", sigma)
+    order = whole_number("order", order, least=1, most=limits.PRECISE_ORDER)
+    if isinstance(measure, Atom):
+        return [measure.location, *[sp.S.Zero] * (order - 1)]
+    if isinstance(measure, LogQuadratic) and measure.lower.is_infinite and measure.upper.is_infinite:
+        return [*measure.normal_posterior(y, sigma), *[sp.S.Zero] * order][:order]
+    try:
+        mass, *integrals = measure.exact_moments(y, sigma, order)
+    except NotImplementedError:
+        raise ValueError(f"{prior!r} has no closed form here; use certified_cumulants for its values") from None
+    moments = [integral / mass for integral in integrals]
+    cumulants: list[sp.Expr] = []
+    for index, moment in enumerate(moments):
+        lower_orders = (comb(index, j) * cumulants[j] * moments[index - 1 - j] for j in range(index))
+        cumulants.append(moment - sp.Add(*lower_orders))
+    return cumulants

@@ -1,0 +1,1 @@
+"""The few kinds of measure from which every prior is built."""

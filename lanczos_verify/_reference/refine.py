@@ -1,0 +1,54 @@
+"""Raising the working precision until every value is as tight as promised."""
+
+from collections.abc import Callable, Sequence
+
+import sympy as sp
+from flint import arb
+
+from .balls import ball, working
+from .enclosure import CertificationError, Enclosure, bits_for
+
+MOST_BITS = 2**18
+# A value that is still not told from zero at 10^-(digits + 330) of its unit, below float64's range, may be zero.
+ZERO_DIGITS = 330
+
+
+def refine(
+    compute: Callable[[], list[arb]], *, digits: int, terms: int, units: Callable[[], Sequence[arb]]
+) -> list[Enclosure]:
+    """Enclose `compute()` with radii within 10^-digits of each value, or of its unit if the value may be zero."""
+    bits = bits_for(digits) + 32 + 3 * terms
+    while bits <= MOST_BITS:
+        with working(bits, terms):
+            values = compute()
+            missing = max(_missing_bits(*pair, digits, bits) for pair in zip(values, units(), strict=True))
+        if missing <= 0:
+            return [Enclosure.around(value, digits) for value in values]
+        bits += missing + 24
+    raise CertificationError(
+        f"{digits} digits are not certain at {MOST_BITS:,} bits of working precision, because too much cancels; "
+        "ask for a lower order, or a y nearer to the prior"
+    )
+
+
+def powers(base: sp.Expr, count: int) -> Callable[[], list[arb]]:
+    """Return the units σ, σ², … of the first `count` cumulants or moments."""
+    return lambda: [ball(base) ** power for power in range(1, count + 1)]
+
+
+def _missing_bits(value: arb, unit: arb, digits: int, bits: int) -> int:
+    """Estimate how much more precision a value needs. The answer is positive unless the value is tight."""
+    if not value.is_finite():
+        return bits
+    if value.is_exact():
+        return 0
+    if value.contains(0):
+        return min(bits, _excess(value, unit, digits + ZERO_DIGITS))
+    return min(bits, _excess(value, value, digits))
+
+
+def _excess(value: arb, size: arb, digits: int) -> int:
+    """Bound log2(radius / (10^-digits · size)) from above, with a bit to spare for rounding to decimal."""
+    radius, radius_exponent = value.rad().man_exp()
+    least, least_exponent = size.abs_lower().man_exp()
+    return int(radius.bit_length() + radius_exponent - least.bit_length() - least_exponent) + bits_for(digits) + 4

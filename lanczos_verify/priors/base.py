@@ -1,0 +1,55 @@
+"""What every prior offers."""
+
+import sys
+from abc import ABC, abstractmethod
+from typing import Any
+
+import numpy as np
+import sympy as sp
+
+from estimators._validate import Floats, whole_number
+
+from .._reference.measures.base import Measure
+from .._reference.numbers import literal
+
+
+class Prior(ABC):
+    """A law for X, with exact parameters.
+
+    `mean` and `variance` are SymPy values: oo where they diverge, and nan where they are undefined. Priors compare
+    and hash by their parameters, and pickle.
+    """
+
+    mean: sp.Expr
+    variance: sp.Expr
+
+    def __init__(self, measure: Measure, *arguments: object) -> None:
+        """Take the law, and the checked arguments that build this prior again."""
+        self.measure = measure
+        self._arguments = arguments
+
+    def sample(self, n: int, rng: np.random.Generator | int | None = None) -> Floats:
+        """Draw n values of X with a NumPy generator, or from a seed."""
+        n = whole_number("n", n, least=0, most=sys.maxsize)
+        return self._draw(n, np.random.default_rng(rng))
+
+    @abstractmethod
+    def _draw(self, n: int, rng: np.random.Generator) -> Floats: ...
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({', '.join(map(literal, self._arguments))})"
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Prior) and self.__reduce__() == other.__reduce__()
+
+    def __hash__(self) -> int:
+        return hash(self._arguments)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), self._arguments
+
+
+def checked_prior(prior: object, name: str = "prior") -> Prior:
+    if not isinstance(prior, Prior):
+        raise TypeError(f"{name} is {prior!r}; pass one from lanczos_verify.priors, or read text with priors.parse")
+    return prior

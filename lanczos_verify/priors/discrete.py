@@ -1,0 +1,37 @@
+"""Priors on finitely many points."""
+
+from collections.abc import Iterable
+from functools import cached_property
+
+import numpy as np
+import sympy as sp
+
+from estimators._validate import Floats
+
+from .._reference.measures.atom import Atom
+from .._reference.measures.blend import blend
+from .._reference.numbers import Number, exact, listed, probabilities
+from .base import Prior
+
+
+class Discrete(Prior):
+    """X is `atoms[i]` with probability ∝ `weights[i]`. The weights are equal if none are given."""
+
+    def __init__(self, atoms: Iterable[Number], weights: Iterable[Number] | None = None) -> None:
+        self.atoms = tuple(exact(f"atoms[{index}]", atom) for index, atom in enumerate(listed("atoms", atoms)))
+        self.weights = probabilities(weights, len(self.atoms))
+        super().__init__(blend([Atom(atom) for atom in self.atoms], self.weights), self.atoms, self.weights)
+
+    @cached_property
+    def mean(self) -> sp.Expr:
+        return self._moment(1)
+
+    @cached_property
+    def variance(self) -> sp.Expr:
+        return self._moment(2) - self.mean**2
+
+    def _moment(self, power: int) -> sp.Expr:
+        return sp.Add(*(weight * atom**power for atom, weight in zip(self.atoms, self.weights, strict=True)))
+
+    def _draw(self, n: int, rng: np.random.Generator) -> Floats:
+        return rng.choice(np.array(self.atoms, dtype=float), n, p=np.array(self.weights, dtype=float))

@@ -1,0 +1,21 @@
+"""The normal prior."""
+
+import numpy as np
+
+from estimators._validate import Floats
+
+from .._reference.measures.log_quadratic import LogQuadratic
+from .._reference.numbers import Number, exact, positive
+from .base import Prior
+
+
+class Normal(Prior):
+    """N(mean, sd²)."""
+
+    def __init__(self, mean: Number = 0, sd: Number = 1) -> None:
+        self.mean, self.sd = exact("mean", mean), positive("sd", sd)
+        self.variance = self.sd**2
+        super().__init__(LogQuadratic(self.mean, precision=1 / self.variance), self.mean, self.sd)
+
+    def _draw(self, n: int, rng: np.random.Generator) -> Floats:
+        return rng.normal(float(self.mean), float(self.sd), n)
