@@ -1,0 +1,1 @@
+"""Tables on disk, read and written a batch at a time."""
