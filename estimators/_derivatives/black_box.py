@@ -1,0 +1,82 @@
+"""A user's function, called in batches whether or not it takes arrays."""
+
+import warnings
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from estimators._validate import Floats
+
+Function: TypeAlias = Callable[[Any], Any]
+
+EPSILON = float(np.finfo(np.float64).eps)
+OUTSIDE_DOMAIN = (ValueError, ArithmeticError)
+
+
+def require_callable(name: str, function: object) -> None:
+    if not callable(function):
+        raise TypeError(f"{name} is of type {type(function).__name__}, which cannot be called; pass a function")
+
+
+class BlackBox:
+    """Evaluates a function at arrays of points, with NaN wherever it has no real value."""
+
+    def __init__(self, function: Function, name: str = "f") -> None:
+        require_callable(name, function)
+        self.function, self.name = function, name
+        self.epsilon = EPSILON
+        """The precision of the coarsest type that the function has returned."""
+        self.refusal: Exception | None = None
+        """The last exception that was taken to mean a point outside the domain."""
+        self._takes_arrays = False
+
+    def __call__(self, points: Floats) -> Floats:
+        # Windows probe past the edge of the domain, where warnings about invalid values are expected.
+        with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+            values = self._in_one_call(points.ravel())
+            if values is None:
+                values = np.array([self._at_one_point(point) for point in points.ravel().tolist()])
+        return values.reshape(points.shape)
+
+    def _in_one_call(self, points: Floats) -> Floats | None:
+        try:
+            values = np.asarray(self.function(points.copy()))
+        except Exception:  # Scalar code fails on arrays in many ways. A true fault recurs at a single point.
+            return None
+        if values.shape not in (points.shape, (*points.shape, 1)):
+            return None
+        self._takes_arrays |= points.size > 1
+        return self._as_floats(values)
+
+    def _at_one_point(self, point: float) -> float:
+        try:
+            value = np.asarray(self._call_with_number(point))
+        except OUTSIDE_DOMAIN as refusal:
+            self.refusal = refusal
+            return np.nan
+        if value.size != 1:
+            raise ValueError(f"{self.name}({point}) has shape {value.shape}; it must return one number for each point")
+        return self._as_floats(value).item()
+
+    def _call_with_number(self, point: float) -> Any:
+        if not self._takes_arrays:
+            try:
+                return self.function(point)
+            except (TypeError, AttributeError):
+                pass  # Array code that refused the batch because one point lay outside its domain.
+        return self.function(np.array([point]))
+
+    def _as_floats(self, values: NDArray[Any]) -> Floats:
+        if values.dtype == object and all(
+            hasattr(value, "__float__") or hasattr(value, "imag") for value in values.flat
+        ):
+            values = values.astype(np.complex128)
+        if values.dtype.kind not in "biufc":
+            raise TypeError(f"{self.name} returned {values.ravel().tolist()[0]!r}; it must return real numbers")
+        if values.dtype.kind == "c":
+            values = np.where(values.imag == 0, values.real, np.nan)
+        if values.dtype.kind == "f":
+            self.epsilon = max(self.epsilon, float(np.finfo(values.dtype).eps))
+        return values.astype(np.float64, copy=False)
