@@ -22,11 +22,12 @@ if TYPE_CHECKING:
 MERGED_AT_ONCE = 8
 
 
-def summarize_chunks(y: da.Array, sigma: ArrayLike, method: "Method") -> "Summary":
+def summarize_chunks(y: da.Array, sigma: ArrayLike, method: "Method", total: int | None = None) -> "Summary":
     """Summarize each chunk where it lies, and merge the summaries in a tree of fixed shape."""
     if y.ndim != 1:
         raise ValueError(f"y has shape {y.shape}; pass one dimension, for instance with y.ravel()")
-    total = None if math.isnan(y.size) else y.size
+    if total is None and not math.isnan(y.size):
+        total = y.size
     noise = _like(y, sigma)
     noises = noise.to_delayed() if is_dask_array(noise) else [noise] * y.npartitions
     starts = np.cumsum((0, *y.chunks[0][:-1])).tolist()

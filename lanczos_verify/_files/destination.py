@@ -1,5 +1,6 @@
 """Output that appears whole or not at all, and never in place of the input."""
 
+import errno
 import os
 import secrets
 import shutil
@@ -11,6 +12,8 @@ from pathlib import Path
 from typing import BinaryIO
 
 from lanczos_verify._files.source import STANDARD_STREAM
+
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 def refuse_overlap(source: str, output: str, plot: str | None) -> None:
@@ -48,17 +51,19 @@ def open_output(name: str) -> Iterator[BinaryIO]:
 def _replacing(path: Path) -> Iterator[BinaryIO]:
     draft = path.with_name(f".lanczos-verify-{secrets.token_hex(6)}.part")
     try:
-        try:
-            file = draft.open("xb")
-        except OSError as error:
-            raise OSError(f"cannot write {path}: {error.strerror}; choose a folder that you can write to") from None
-        with file:
+        with draft.open("xb") as file:
             with suppress(FileNotFoundError):
                 shutil.copymode(path, draft)
             yield file
             file.flush()
             os.fsync(file.fileno())
         draft.replace(path)
+    except OSError as error:
+        if error.errno in NO_ROOM:
+            raise OSError(f"{path} was not written: {error.strerror}; free some space or write elsewhere") from None
+        if error.filename == str(draft):
+            raise OSError(f"cannot write {path}: {error.strerror}; choose a folder that you can write to") from None
+        raise
     finally:
         with suppress(OSError):
             draft.unlink()

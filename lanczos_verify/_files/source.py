@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import BinaryIO
 
 from lanczos_verify._files.layout import Hints
 from lanczos_verify._files.table import Table
@@ -26,12 +27,19 @@ def open_table(name: str, hints: Hints) -> Iterator[Table]:
             if pipe.isatty():
                 raise ValueError("the input is a terminal; name a file, or pipe a table in")
             path = Path(stack.enter_context(TemporaryDirectory(prefix="lanczos-verify-"))) / "input"
-            with path.open("wb") as spool:
-                shutil.copyfileobj(pipe, spool)
+            _spool(pipe, path)
         version = _version(path)
         yield _by_signature(path, hints)
         if _version(path) != version:
             raise ValueError(f"{name} changed while it was being read; run again once it is complete")
+
+
+def _spool(pipe: BinaryIO, path: Path) -> None:
+    try:
+        with path.open("wb") as file:
+            shutil.copyfileobj(pipe, file)
+    except OSError as error:
+        raise OSError(f"cannot copy the input to {path}: {error.strerror}; name a file, or set TMPDIR") from None
 
 
 def _version(path: Path) -> tuple[int, int]:
