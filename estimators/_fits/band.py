@@ -17,7 +17,7 @@ def cumulant_band(
     order: int,
     tail: float,
 ) -> tuple[Floats, Floats]:
-    """Return the `tail` and 1 − `tail` quantiles of the priors' curves, widened where need be to hold the fitted one."""
+    """Return the `tail` and 1 − `tail` quantiles of the priors' curves, widened to hold the fitted one."""
     lower = fitted.cumulants(y, sigma, order).reshape(order, -1)
     upper = lower.copy()
     points = max(1, _VALUES_PER_PASS // (order * len(priors)))

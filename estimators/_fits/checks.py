@@ -24,6 +24,7 @@ CHI_SQUARE_LIMIT = 35.0  # Exceeded with probability 3e-5 on eight degrees of fr
 HARMLESS_MISFIT = 0.02
 
 STRAY_PROBABILITY = 1e-5
+HARMLESS_CORRELATION = 0.05
 
 
 def contradiction(prior: GaussianMixture, sample: "WeightedSample") -> str | None:
@@ -31,7 +32,7 @@ def contradiction(prior: GaussianMixture, sample: "WeightedSample") -> str | Non
     if too_narrow := _too_narrow(sample):
         return too_narrow
     ranks = np.exp(tails.marginal_log_cdf(prior, sample.y, sample.sigma))
-    return _wrong_shape(ranks, sample) or _stray_row(ranks, sample)
+    return _wrong_shape(ranks, sample) or _stray_row(ranks, sample) or _depends_on_noise(ranks, sample)
 
 
 def _too_narrow(sample: "WeightedSample") -> str | None:
@@ -79,3 +80,25 @@ def _stray_row(ranks: Floats, sample: "WeightedSample") -> str | None:
         f"the fitted prior cannot explain the observation near y = {sample.y[worst]:.6g}, and may shrink it too far. "
         "Check that row, or fit a prior with heavier tails"
     )
+
+
+def _depends_on_noise(ranks: Floats, sample: "WeightedSample") -> str | None:
+    """Test that one prior serves every σ: a row's P(Y ≤ y), and its distance from 1/2, are then unrelated to its σ."""
+    levels, level_of = np.unique(sample.sigma, return_inverse=True)
+    if len(levels) == 1:
+        return None
+    count, weights = sample.weight.sum(), np.bincount(level_of, sample.weight)
+    noisiness = (np.cumsum(weights) - weights / 2) / count - 0.5
+    contrast = sample.weight / count * noisiness[level_of] / np.sqrt(weights @ noisiness**2 / count)
+    for wave, words in (
+        (-np.cos(np.pi * ranks), ("lower", "higher")),
+        (np.cos(2 * np.pi * ranks), ("closer in", "further out")),
+    ):
+        correlation = np.sqrt(2) * contrast @ wave
+        if abs(correlation) > max(STANDARD_ERRORS / np.sqrt(count), HARMLESS_CORRELATION):
+            return (
+                f"rows with larger standard errors lie {words[int(correlation > 0)]} than one shared prior allows "
+                f"(rank correlation {correlation:.2f}), so their posteriors are biased; fit groups of similar "
+                "standard error separately"
+            )
+    return None

@@ -133,17 +133,19 @@ class PriorFit(Fit):
         return cumulant_band(self.prior, *self._plausible, y, noise, order, tail)
 
     def __repr__(self) -> str:
-        noise = "one sigma a row" if self.summary.sigma is None else f"sigma {self.summary.sigma:g}"
-        mean, variance = self.prior.cumulants(0.0, np.inf, 2)
+        count, sigma = self.summary.count, self.summary.sigma
+        noise = "one sigma a row" if sigma is None else f"sigma {sigma:g}"
+        lower = tails.quantile(self.prior, 0.0, np.inf, 0.025)
+        upper = 0.0 - tails.quantile(self._mirrored.prior, 0.0, np.inf, 0.025)
+        # Enough digits to tell the ends apart, however far from 0 they lie.
+        digits = 4 + int(np.log10(max(abs(upper) / (upper - lower), 1))) if upper > lower else 6
         facts = {
-            "prior": f"mean {mean:.6g}, sd {np.sqrt(variance):.4g}, {len(self.prior)} component{'s' * (len(self.prior) > 1)}",
+            "prior": f"mean {self.prior.mean:.{digits}g}, 95% of it from {lower:.{digits}g} to {upper:.{digits}g}",
             "log-likelihood": f"{self.log_likelihood:.2f}",
             **{name: value if isinstance(value, str) else f"{value:.3g}" for name, value in self.details.items()},
             **({"warning": self.warning} if self.warning else {}),
         }
-        title = (
-            f"{type(self.method).__name__} fit to {self.summary.count:,} row{'s' * (self.summary.count > 1)}, {noise}"
-        )
+        title = f"{type(self.method).__name__} fit to {count:,} observation{'s' if count > 1 else ''}, {noise}"
         return "\n  ".join([title, *(f"{name}: {value}" for name, value in facts.items())])
 
     def __getstate__(self) -> dict[str, object]:

@@ -66,7 +66,7 @@ class _Search:
         return GaussianMixture(self.masses, self.centre + self.unit * self.atoms, np.zeros(len(self.atoms)))
 
     def peaks(self) -> tuple[Floats, Floats]:
-        """Return the local maxima of D, and its values there: grid cells where D′ changes sign, then Newton's method."""
+        """Return the local maxima of D, by Newton steps in each grid cell where D′ changes sign, and D there."""
         factors = self.share / self.density
         heights, slopes, _ = gradient(self.y, self.sigma, factors, self.grid)
         cells = np.flatnonzero((slopes[:-1] > 0) & (slopes[1:] <= 0))

@@ -2,7 +2,7 @@
 
 The σ axis is cut into narrow strips, and each strip into panels that hold a Chebyshev series in both directions. A
 panel is tried once it has been asked for more rows than it has nodes, so a table cannot cost much more than it saves.
-It is kept if its last coefficients show that it meets the tolerance, and halved if not. Other rows are computed exactly.
+It is kept if its last coefficients meet the tolerance, and halved if not. All other rows are computed exactly.
 """
 
 import threading
@@ -24,7 +24,7 @@ Function = Callable[[Floats, Floats], Floats]
 Tolerance = Callable[[Floats, float], Floats | float]
 """From values by output, panel and node, and a strip's least σ, to the error allowed by output and panel."""
 
-ROWS_PER_NODE = 3
+ROWS_PER_NODE = 2
 MOST_PANELS = 20_000
 _PROBES, _LEAST_STRIDE = 1 << 12, 8
 _BLOCK = 1 << 14
@@ -33,7 +33,7 @@ _BLOCK = 1 << 14
 class Table:
     """A function that is smooth in y and σ. `sigma` is the one noise level of all rows, or None."""
 
-    nodes_along, nodes_across = 16, 10
+    nodes_along, nodes_across = 16, 16
     _look_up = staticmethod(table_kernel.evaluate)
 
     def __init__(self, exact: Function, tolerance: Tolerance, outputs: int, sigma: float | None) -> None:
@@ -121,7 +121,7 @@ class Table:
             rounding = np.spacing(abs(edges).max(1)) * np.ptp(values, axis=2) / widths + np.spacing(abs(values).max(2))
             allowed = self._tolerance(values, sigma[0]) + 16 * np.minimum(rounding, 1e-7 * abs(values).max(2))
             along = (abs(series[..., -2:]).sum((2, 3)) <= allowed).all(0)
-            across = (abs(series[:, :, 1:][:, :, -2:]).sum((2, 3)) <= allowed).all(0)
+            across = (abs(series[:, :, 1:][:, :, -1:]).sum((2, 3)) <= allowed).all(0)
         hopeless = np.isnan(values).any(0).all(1) | (widths < 1e-9 * sigma[0]) | (along & (widths < sigma[0] / 4))
         return np.ascontiguousarray(series.swapaxes(0, 1)), along & across, hopeless
 
@@ -140,7 +140,7 @@ class InverseTable(Table):
     smooth in σ, and breaks only at the atoms' fixed x.
     """
 
-    nodes_along, nodes_across = 12, 7
+    nodes_along, nodes_across = 12, 12
     _look_up = staticmethod(table_kernel.invert)
 
     def __init__(

@@ -8,7 +8,7 @@ import numpy as np
 from estimators._compiled import compiled, compiled_sums
 from estimators._validate import Floats
 
-STRIPS_PER_OCTAVE = 3
+STRIPS_PER_OCTAVE = 2
 
 
 class Panels(NamedTuple):

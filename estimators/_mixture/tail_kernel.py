@@ -8,15 +8,23 @@ import math
 
 import numpy as np
 
-from estimators._compiled import compiled
-from estimators._mixture.kernel import CENTRES, LOG_SQRT_TWO_PI, SCRATCH_ROWS, VARIANCES, WEIGHTS, marginal_scales, tilt
+from estimators._compiled import compiled, compiled_sums
+from estimators._mixture.kernel import (
+    CENTRES,
+    LOG_SQRT_TWO_PI,
+    SCRATCH_ROWS,
+    VARIANCES,
+    WEIGHTS,
+    exponentiate,
+    marginal_scales,
+    tilt,
+)
+from estimators._mixture.mills import scaled_tails
 from estimators._validate import Floats
 
 # The rows of a law: each component's weight, centre, sd and log weight; the last sigma and its scales; working space.
 _WEIGHT, _CENTRE, _SD, _LOG_WEIGHT, _NOISE, _SCALES, _SCRATCH = 0, 1, 2, 3, 4, 5, 7
 _ROWS = _SCRATCH + SCRATCH_ROWS
-_ROOT_HALF = math.sqrt(0.5)
-_UNSEEN = 40.0  # A term this many e-folds below the largest does not change a float64 sum.
 _ROOT_STEPS, _SECANT_STEPS = 200, 30
 
 
@@ -56,50 +64,55 @@ def _condition(log_weights: Floats, means: Floats, variances: Floats, y: float, 
             law[_LOG_WEIGHT, j] = math.log(weight) if weight > 0 else min(-708.0, law[_LOG_WEIGHT, j])
 
 
-@compiled
+@compiled_sums
 def _log_cdf(law: Floats, x: float) -> float:
     """Return log P(X ≤ x), which stays finite and accurate where the probability underflows."""
-    depths, bounds = law[_SCRATCH], law[_SCRATCH + 1]
+    centres, sds, log_weights, count = law[_CENTRE], law[_SD], law[_LOG_WEIGHT], law.shape[1]
+    depths, bounds, gaussians, tails = law[_SCRATCH], law[_SCRATCH + 1], law[_SCRATCH + 2], law[_SCRATCH + 3]
+    for j in range(count):
+        depths[j] = (centres[j] - x) / sds[j] if sds[j] > 0 else math.inf if centres[j] > x else -math.inf
+    for j in range(count):
+        gaussians[j] = -depths[j] * depths[j] / 2
+        bounds[j] = log_weights[j] + (gaussians[j] if depths[j] > 0 else 0.0)
     peak = -math.inf
-    for j in range(law.shape[1]):
-        gap = law[_CENTRE, j] - x
-        depths[j] = gap / law[_SD, j] if law[_SD, j] > 0 else math.inf if gap > 0 else -math.inf
-        bounds[j] = law[_LOG_WEIGHT, j] - max(depths[j], 0.0) ** 2 / 2
-        peak = max(peak, bounds[j])
+    for j in range(count):
+        peak = bounds[j] if bounds[j] > peak else peak
     if peak == -math.inf:
         return peak
+    for j in range(count):
+        bounds[j] -= peak
+    exponentiate(bounds, count)
+    exponentiate(gaussians, count)
+    scaled_tails(depths, count, law[_SCRATCH + 4], tails)
     total = 0.0
-    for j in range(law.shape[1]):
-        if bounds[j] < peak - _UNSEEN:
-            continue
-        if depths[j] < 30:
-            total += math.exp(law[_LOG_WEIGHT, j] - peak) * math.erfc(depths[j] * _ROOT_HALF) / 2
-        else:
-            mills = depths[j]  # Laplace's continued fraction for φ(z)/Φ(−z).
-            for k in range(8, 0, -1):
-                mills = depths[j] + k / mills
-            total += math.exp(bounds[j] - peak - LOG_SQRT_TWO_PI) / mills
+    for j in range(count):
+        beyond = 1 - gaussians[j] * tails[j]
+        total += bounds[j] * (tails[j] if depths[j] > 0 else beyond)
     return min(peak + math.log(total), 0.0)
 
 
-@compiled
-def _smooth_part(smooth: Floats, count: int, x: float) -> tuple[float, float]:
+@compiled_sums
+def _smooth_part(law: Floats, count: int, x: float) -> tuple[float, float]:
     """Return the mass up to x, and the density at x, of the first `count` components, none of them an atom."""
+    weights, centres, sds = law[_WEIGHT], law[_CENTRE], law[_SD]
+    depths, gaussians, tails = law[_LOG_WEIGHT], law[_SCRATCH + 2], law[_SCRATCH + 3]
+    for j in range(count):
+        depths[j] = (centres[j] - x) / sds[j]
+        gaussians[j] = -depths[j] * depths[j] / 2
+    exponentiate(gaussians, count)
+    scaled_tails(depths, count, law[_SCRATCH + 4], tails)
     mass = density = 0.0
     for j in range(count):
-        z = (x - smooth[_CENTRE, j]) / smooth[_SD, j]
-        if z > 8.5:
-            mass += smooth[_WEIGHT, j]
-        elif z > -13:
-            mass += smooth[_WEIGHT, j] * math.erfc(-z * _ROOT_HALF) / 2
-            density += smooth[_WEIGHT, j] * math.exp(-z * z / 2 - LOG_SQRT_TWO_PI) / smooth[_SD, j]
-    return mass, density
+        tail = gaussians[j] * tails[j]
+        mass += weights[j] * (tail if depths[j] > 0 else 1 - tail)
+        density += weights[j] * gaussians[j] / sds[j]
+    return mass, density * math.exp(-LOG_SQRT_TWO_PI)
 
 
 @compiled
 def _quantile(law: Floats, probability: float) -> float:
-    """Return the least x with P(X ≤ x) ≥ probability, for a probability from 1e-17 to 1/2."""
-    smooth, atoms, masses = law[_SCRATCH:], law[_SCRATCH + 3], law[_SCRATCH + 4]
+    """Return the least x with P(X ≤ x) ≥ probability, for a probability from 1e-17 to 1/2. This overwrites `law`."""
+    atoms, masses = law[_SCRATCH], law[_SCRATCH + 1]
     count = atom_count = 0
     atom_mass = smooth_mass = 0.0
     for j in range(law.shape[1]):
@@ -107,7 +120,7 @@ def _quantile(law: Floats, probability: float) -> float:
             continue
         if law[_SD, j] > 0:
             for row in range(_SD + 1):
-                smooth[row, count] = law[row, j]
+                law[row, count] = law[row, j]
             smooth_mass += law[_WEIGHT, j]
             count += 1
         else:
@@ -119,7 +132,7 @@ def _quantile(law: Floats, probability: float) -> float:
     first, last, smooth_before = 0, atom_count, smooth_mass
     while first < last:
         middle = (first + last) // 2
-        mass = _smooth_part(smooth, count, atoms[middle])[0]
+        mass = _smooth_part(law, count, atoms[middle])[0]
         if mass + masses[middle] >= probability:
             last, smooth_before = middle, mass
         else:
@@ -131,9 +144,9 @@ def _quantile(law: Floats, probability: float) -> float:
     lower, upper, x = math.inf, -math.inf, 0.0
     score = min(max(math.log(wanted / max(smooth_mass - wanted, 1e-300)) / 1.87, -6.0), 6.0)  # Near Φ⁻¹.
     for j in range(count):
-        lower = min(lower, smooth[_CENTRE, j] - 13 * smooth[_SD, j])
-        upper = max(upper, smooth[_CENTRE, j] + 9 * smooth[_SD, j])
-        x += smooth[_WEIGHT, j] / smooth_mass * (smooth[_CENTRE, j] + score * smooth[_SD, j])
+        lower = min(lower, law[_CENTRE, j] - 13 * law[_SD, j])
+        upper = max(upper, law[_CENTRE, j] + 9 * law[_SD, j])
+        x += law[_WEIGHT, j] / smooth_mass * (law[_CENTRE, j] + score * law[_SD, j])
     lower = max(lower, atoms[first - 1]) if first else lower
     upper = min(upper, atoms[first]) if first < atom_count else upper
     miss = math.inf
@@ -142,7 +155,7 @@ def _quantile(law: Floats, probability: float) -> float:
             x = (lower + upper) / 2
             if not lower < x < upper:
                 break
-        mass, density = _smooth_part(smooth, count, x)
+        mass, density = _smooth_part(law, count, x)
         before, miss = abs(miss), math.log(mass / wanted)
         if abs(miss) < 1e-12:
             return x
