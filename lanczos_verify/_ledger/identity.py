@@ -1,7 +1,7 @@
-"""Deciding an identity. Failing to simplify a difference proves nothing, so "false" needs a witness."""
+"""Deciding an identity or a sign. Failing to simplify proves nothing, so "false" needs a witness."""
 
 import random
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import TypeAlias
 
 import sympy as sp
@@ -10,75 +10,110 @@ from sympy.core.evalf import PrecisionExhausted
 from sympy.core.function import AppliedUndef
 
 Simplifier: TypeAlias = Callable[[sp.Expr], sp.Expr]
+Decision: TypeAlias = tuple[bool | None, str]
+"""True, False or None for undecided, and the reason for either of the last two."""
 
-TRIALS = 4
+TRIALS = 6
 SIZES = (*map(sp.Integer, range(1, 8)), *(sp.Rational(top, 11) for top in (2, 3, 5, 7, 9, 13, 17)))
-CANDIDATES = (*SIZES, *(-size for size in SIZES), sp.I, sp.sqrt(2), sp.S.Zero)
+ORDINARY = (*SIZES, *(-size for size in SIZES))
+UNUSUAL = (sp.I, sp.sqrt(2), sp.S.Zero)
 
 
-def compare(left: sp.Basic, right: sp.Basic, by: Simplifier | None = None) -> tuple[bool | None, str]:
-    """Return True, False or None for undecided, and the reason for either of the last two."""
-    if left.has(sp.Float) or right.has(sp.Float):
-        return None, "A side holds a float, which is not exact; use sympy.Rational."
+def decide_equal(left: sp.Basic, right: sp.Basic, by: Simplifier | None = None) -> Decision:
     left, right = left.doit(), right.doit()
-    if left.has(sp.nan, sp.zoo) or right.has(sp.nan, sp.zoo):
-        return None, "A side is undefined."
+    if flaw := _flaw(left) or _flaw(right):
+        return None, flaw
     if left == right:
         return True, ""
     difference = left - right
     for entry in difference.as_explicit() if difference.is_Matrix else [difference]:
-        verdict, reason = _is_zero(entry, by)
+        verdict, reason = _decide_zero(entry, by)
         if not verdict:
             return verdict, reason
     return True, ""
 
 
-def _is_zero(difference: sp.Expr, by: Simplifier | None) -> tuple[bool | None, str]:
+def decide_positive(expression: sp.Expr) -> Decision:
+    expression = expression.doit()
+    if flaw := _flaw(expression):
+        return None, flaw
+    if expression.is_positive or sp.factor(expression).is_positive:
+        return True, ""
+    for value, where in _samples(expression):
+        if value.is_positive is False:
+            return False, f"The value is {value}{where}."
+    return None, "The sign does not follow from the assumptions, and no point was found at which it is wrong."
+
+
+def _flaw(expression: sp.Basic) -> str:
+    if expression.has(sp.Float):
+        return "A formula holds a float, which is not exact; use sympy.Rational."
+    return "A formula is undefined." if expression.has(sp.nan, sp.zoo) else ""
+
+
+def _decide_zero(difference: sp.Expr, by: Simplifier | None) -> Decision:
     if (by or sp.expand)(difference) == 0:
         return True, ""
-    # A witness is far cheaper than a simplification that fails.
-    generator = random.Random(0)
-    for _ in range(TRIALS):
-        if witness := _witness(difference, generator):
-            return False, witness
-    if any(simplify(difference) == 0 for simplify in (sp.cancel, sp.gammasimp, sp.simplify)):
-        return True, ""
+    # A witness is far cheaper than a simplification that fails, and one sample finds nearly all of them.
+    samples = _samples(difference)
+    for simplify in (sp.cancel, _cancel_gammas, sp.simplify, *[None] * TRIALS):
+        value, where = next(samples, (sp.S.Zero, ""))
+        if value.is_zero is False:
+            return False, f"The sides differ by {value}{where}."
+        if simplify and simplify(difference) == 0:
+            return True, ""
     return None, "The difference does not simplify to 0, and no point was found at which the sides differ."
 
 
-def _witness(difference: sp.Expr, generator: random.Random) -> str | None:
-    """Describe a random point that meets the symbols' assumptions, if the difference is certainly not 0 there."""
-    functions = {}
-    for call in sorted(difference.atoms(AppliedUndef), key=sp.default_sort_key):
-        if not check_assumptions(sp.S.Half, **call.func._kwargs):
-            return None
-        functions[call.func] = _positive_function(len(call.args), generator)
-    for function, example in functions.items():
-        difference = difference.replace(function, example)
-    difference = difference.doit()
-    point = {}
-    for symbol in sorted(difference.free_symbols, key=sp.default_sort_key):
-        shuffled = generator.sample(CANDIDATES[:-3], len(CANDIDATES) - 3) + list(CANDIDATES[-3:])
-        allowed = next((value for value in shuffled if symbol.is_Symbol and check_assumptions(value, symbol)), None)
-        if allowed is None:
-            return None
-        point[symbol] = allowed
-    exact = difference.subs(point).doit()
+def _cancel_gammas(expression: sp.Expr) -> sp.Expr:
+    """Given integer symbols, gammasimp turns to factorials, which lack the duplication formula; so hide that."""
+    plain = {symbol: sp.Dummy(positive=symbol.is_positive) for symbol in expression.free_symbols if symbol.is_integer}
+    return sp.gammasimp(sp.expand_func(expression.xreplace(plain)))
+
+
+def _samples(expression: sp.Expr) -> Iterator[tuple[sp.Expr, str]]:
+    """Yield values at seeded random points that meet the symbols' assumptions. A value that is not certain is NaN."""
+    generator = random.Random(0)
+    for _ in range(TRIALS):
+        functions = {
+            call.func: _positive_function(len(call.args), generator)
+            for call in sorted(expression.atoms(AppliedUndef), key=sp.default_sort_key)
+            if check_assumptions(sp.S.Half, **call.func._kwargs) and not call.is_rational
+        }
+        concrete = expression
+        for function, example in functions.items():
+            concrete = concrete.replace(function, example)
+        concrete = concrete.doit()
+        point = {
+            symbol: _allowed_value(symbol, generator)
+            for symbol in sorted(concrete.free_symbols, key=sp.default_sort_key)
+            if symbol.is_Symbol and symbol.is_commutative and not symbol.is_Indexed
+        }
+        choices = {name(*example.variables): example.expr for name, example in functions.items()} | point
+        where = ", ".join(f"{name} = {choice}" for name, choice in choices.items())
+        yield _certain_value(concrete.subs(point).doit()), f" at {where}" if where else ""
+
+
+def _allowed_value(symbol: sp.Symbol, generator: random.Random) -> sp.Expr:
+    candidates = (*generator.sample(ORDINARY, len(ORDINARY)), *UNUSUAL)
+    return next((value for value in candidates if check_assumptions(value, symbol)), symbol)
+
+
+def _certain_value(number: sp.Expr) -> sp.Expr:
     # Numerical quadrature and summation can be wrong without a sign, so they are no witnesses.
-    if exact.has(sp.Integral, sp.Sum, sp.Product, sp.Limit):
-        return None
+    if not number.is_number or number.has(sp.Integral, sp.Sum, sp.Product, sp.Limit, sp.Subs, sp.Derivative):
+        return sp.nan
     try:
-        value = exact.evalf(15, strict=True)
+        coarse, fine = number.evalf(15, strict=True), number.evalf(40, strict=True)
     except PrecisionExhausted:
-        return None
-    if not (value.is_number and value.is_finite and value.is_zero is False):
-        return None
-    where = ", ".join(f"{name} = {choice}" for name, choice in (functions | point).items())
-    return f"The sides differ by {value.evalf(4)}{f' at {where}' if where else ''}."
+        return sp.nan
+    # SymPy does not track the rounding error of every special function, but such noise changes with the precision.
+    settled = fine.is_infinite or (fine.is_finite and abs(coarse - fine) <= abs(fine) / 10**10)
+    return fine.evalf(4) if settled and fine is not sp.zoo else sp.nan
 
 
 def _positive_function(arity: int, generator: random.Random) -> sp.Lambda:
     """Return a smooth positive function to stand for an arbitrary one."""
-    variables = sp.symbols(f"s:{arity}")
+    variables = sp.symbols(f"s1:{arity + 1}") if arity > 1 else (sp.Symbol("s"),)
     exponents = (sum(generator.choice(SIZES) * variable / 8 for variable in variables) for _ in range(2))
     return sp.Lambda(variables, 1 + sum(map(sp.exp, exponents)))

@@ -1,5 +1,6 @@
 """The sheet on which a check shows its work. Each test on it is true, false or undecided."""
 
+import io
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
@@ -7,13 +8,15 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 import numpy as np
 import sympy as sp
 
-from .identity import Simplifier, compare
+from .identity import Simplifier, decide_equal, decide_positive
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 Status: TypeAlias = Literal["stated", "checked", "false", "undecided"]
+
+MARKS: dict[Status, str] = {"stated": "·", "checked": "✓", "false": "✗", "undecided": "?"}
+LEGEND = "✓ marks a step whose algebra or condition was machine-checked, and · one that is only stated."
 
 
 @dataclass(frozen=True)
@@ -25,18 +28,29 @@ class Step:
     formulas: tuple[sp.Basic, ...] = ()
     table: tuple[tuple[str, ...], ...] = ()
     draw: "Callable[[Axes], object] | None" = None
+    detail: str = ""
+    """For a test that did not pass, the witness or the obstacle."""
 
-    def figure(self) -> "Figure":
-        """Draw this step's plot."""
+    @property
+    def full_text(self) -> str:
+        return f"{self.text} {self.detail}".rstrip()
+
+    def image(self, format: Literal["png", "svg"]) -> bytes | None:
+        """Draw this step's plot, if it has one."""
+        if self.draw is None:
+            return None
         from matplotlib.figure import Figure
 
-        if self.draw is None:
-            raise ValueError(f"the step {self.text!r} has no plot; choose one whose `draw` is set")
         figure = Figure(figsize=(6.4, 3.6), layout="constrained")
         axes = figure.subplots()
         axes.spines[["top", "right"]].set_visible(False)
-        self.draw(axes)
-        return figure
+        buffer = io.BytesIO()
+        try:
+            self.draw(axes)
+            figure.savefig(buffer, format=format, metadata={"Date": None})
+        except Exception as error:
+            raise ValueError(f"the plot {self.text!r} failed with {type(error).__name__}: {error}") from error
+        return buffer.getvalue()
 
 
 class Stop(BaseException):
@@ -68,12 +82,22 @@ class Work:
         pairs = list(zip(left, right, strict=True)) if isinstance(left, list | tuple) else [(left, right)]
         equations = [sp.Eq(*_formulas(pair), evaluate=False) for pair in pairs]
         if not equations:
-            self._test(f"{text} There was nothing to compare.", None, ())
+            self._test(text, None, (), "There was nothing to compare.")
         for equation in equations:
-            verdict, reason = compare(equation.lhs, equation.rhs, by)
+            verdict, reason = decide_equal(equation.lhs, equation.rhs, by)
             if not verdict:
-                self._test(f"{text} {reason}", verdict, equation)
+                self._test(text, verdict, equation, reason)
         self._test(text, True, equations if show is None else show)
+
+    def positive(self, text: str, expression: sp.Expr, *, show: Any = None) -> None:
+        """Test that an expression is positive wherever its symbols' assumptions allow. Like `equal`, it is false only
+        at a witness.
+        """
+        (expression,) = _formulas([expression])
+        verdict, reason = decide_positive(expression)
+        if not verdict or show is None:
+            show = sp.Gt(expression, 0, evaluate=False)
+        self._test(text, verdict, show, reason)
 
     def require(self, text: str, condition: object, *, show: Any = ()) -> None:
         """Test a condition: a Python, NumPy or SymPy truth value. None or an open SymPy relation is undecided.
@@ -103,9 +127,10 @@ class Work:
         """Show a plot. `draw(axes)` runs only for a report or a notebook, so costly work for it belongs inside."""
         self.steps.append(Step(text, draw=draw))
 
-    def _test(self, text: str, verdict: bool | None, show: Any) -> None:
+    def _test(self, text: str, verdict: bool | None, show: Any, detail: str = "") -> None:
         status: Status = "undecided" if verdict is None else "checked" if verdict else "false"
-        self.steps.append(Step(text, status, _formulas(show if isinstance(show, list | tuple) else [show])))
+        formulas = _formulas(show if isinstance(show, list | tuple) else [show])
+        self.steps.append(Step(text, status, formulas, detail=detail))
         if not verdict:
             raise Stop
 

@@ -3,20 +3,26 @@
 Everything here follows from one integral, the moment of P_n in `legendre_moment`.
 """
 
+from functools import cache
+
 import sympy as sp
+from mpmath.libmp import prec_to_dps
 
 from estimators import limits
 from estimators._validate import whole_number
 
 
+def beta_integral(n: sp.Expr, j: sp.Expr) -> sp.Expr:
+    """Return ∫ t^(2j) (1 − t²)^n dt over [−1, 1]."""
+    return sp.gamma(j + sp.S.Half) * sp.gamma(n + 1) / sp.gamma(n + j + 1 + sp.S.Half)
+
+
 def legendre_moment(n: sp.Expr, j: sp.Expr) -> sp.Expr:
     """Return ∫ t^(n+2j) P_n(t) dt over [−1, 1]. Every other moment of P_n is 0.
 
-    Rodrigues' formula moves n derivatives onto the power, which leaves the Beta integral of t^(2j) (1 − t²)^n.
+    Rodrigues' formula moves n derivatives onto the power, which leaves a Beta integral.
     """
-    half = sp.S.Half
-    beta_integral = sp.gamma(j + half) * sp.gamma(n + 1) / sp.gamma(n + j + 1 + half)
-    return sp.gamma(n + 2 * j + 1) / sp.gamma(2 * j + 1) * beta_integral / (2**n * sp.gamma(n + 1))
+    return sp.gamma(n + 2 * j + 1) / sp.gamma(2 * j + 1) * beta_integral(n, j) / (2**n * sp.gamma(n + 1))
 
 
 def lanczos_constant(n: int | sp.Expr) -> sp.Expr:
@@ -44,7 +50,7 @@ def legendre_kernel(n: int | sp.Expr, t: float | sp.Expr) -> sp.Expr:
         raise TypeError(f"t is {t!r}; pass a number or a SymPy expression") from None
     # Summing the powers of a float would cancel most of its digits at high orders.
     if t.is_Float:
-        return legendre_kernel(n, sp.Rational(t)).evalf(max(15, int(t._prec * 0.3)))
+        return legendre_kernel(n, sp.Rational(t)).evalf(prec_to_dps(t._prec))
     return lanczos_constant(n) * sp.legendre(n, t)
 
 
@@ -55,11 +61,33 @@ def error_coefficient(n: int | sp.Expr, j: int | sp.Expr) -> sp.Expr:
     (1/10, 1/(2*(2*n + 3)))
     """
     n, j = _index("n", n), _index("j", j)
-    # Plain symbols keep gammasimp from trading Gamma functions for factorials that it cannot cancel.
-    order, term = sp.Dummy(), sp.Dummy()
-    general = sp.gammasimp(lanczos_constant(order) * legendre_moment(order, term) / sp.gamma(order + 2 * term + 1))
-    coefficient = general.subs({order: n, term: j})
+    coefficient = _general_coefficient()(n, j)
     return sp.factor(sp.expand_func(coefficient)) if j.is_Integer else coefficient
+
+
+def averaging_density(n: sp.Expr, t: sp.Expr) -> sp.Expr:
+    """Return the density on [−1, 1] under which D_h^(n) f(x) is the mean of f^(n)(x + ht)."""
+    return (1 - t**2) ** n / beta_integral(n, sp.S.Zero)
+
+
+def amplification(n: sp.Expr) -> sp.Expr:
+    """Return G_n, for which |D_h^(n) e| ≤ G_n sup|e| / h^n. It is the Cauchy–Schwarz bound on c_n ∫ |P_n|."""
+    return 2 * lanczos_constant(n) / sp.sqrt(2 * n + 1)
+
+
+@cache
+def kernel_moment(n: int, power: int) -> sp.Rational:
+    """Return c_n ∫ t^power P_n(t) dt by expanding the polynomial, as a check on the closed forms."""
+    t = sp.Dummy("t")
+    antiderivative = (sp.legendre_poly(n, t, polys=True) * sp.Poly(t**power, t)).integrate()
+    return lanczos_constant(n) * (antiderivative(1) - antiderivative(-1))
+
+
+@cache
+def _general_coefficient() -> sp.Lambda:
+    """Apply the operator to the Taylor term of degree n + 2j, once for all n and j."""
+    n, j = sp.Dummy("n"), sp.Dummy("j")
+    return sp.Lambda((n, j), sp.gammasimp(lanczos_constant(n) * legendre_moment(n, j) / sp.gamma(n + 2 * j + 1)))
 
 
 def _index(name: str, value: object) -> sp.Expr:

@@ -1,0 +1,62 @@
+"""Results for a notebook, as Markdown with LaTeX and PNG plots, which a code host shows too."""
+
+import base64
+import html
+import re
+from collections.abc import Iterable, Sequence
+from importlib import import_module
+
+from .printing import latex
+from .result import COLUMNS, Ledger, Result
+from .typeset import prose
+from .work import MARKS, Step
+
+
+def ledger_table(ledger: Ledger) -> str:
+    return _table([(*COLUMNS, "statement"), *((*result.row(), result.claim.statement) for result in ledger)])
+
+
+def display_result(result: Result) -> None:
+    # Only IPython calls this, so it is installed.
+    display = import_module("IPython.display").display
+
+    def flush(blocks: list[str]) -> None:
+        display({"text/markdown": "\n\n".join(blocks)}, raw=True)
+        blocks.clear()
+
+    blocks = [
+        f"> **{_text(result.claim.id)}.** {_text(result.claim.statement)}",
+        "\n".join(f"- *{label}:* {_text(text)}" for label, text in result.details()),
+    ]
+    for number, step in enumerate(result.steps, start=1):
+        blocks += _step(number, step)
+        if image := step.image("png"):
+            flush(blocks)
+            display({"image/png": base64.b64encode(image).decode(), "text/plain": step.text}, raw=True)
+    faults = (f"{_text(fault.description)}{'' if fault.rejected else ' (**missed**)'}" for fault in result.faults)
+    flush(
+        [*blocks, f"*Planted faults, {result.faults_rejected} of {len(result.faults)} rejected:* {'; '.join(faults)}."]
+    )
+
+
+def _step(number: int, step: Step) -> list[str]:
+    formulas = [f"$${latex(formula)}$$" for formula in step.formulas]
+    return [
+        f"**{number}** {MARKS[step.status]} {_text(step.full_text)}",
+        *formulas,
+        *([_table(step.table)] if step.table else []),
+    ]
+
+
+def _table(rows: Sequence[Iterable[str]]) -> str:
+    header, *body = ([_text(cell) for cell in row] for row in rows)
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in (header, ["---"] * len(header), *body))
+
+
+def _text(text: str) -> str:
+    return prose(" ".join(text.split()), _escape)
+
+
+def _escape(text: str) -> str:
+    # Entities, because a backslash before a bracket or a dollar sign would start a formula.
+    return re.sub(r"[\\`*_\[\]|$~]", lambda match: f"&#{ord(match[0])};", html.escape(text, quote=False))
