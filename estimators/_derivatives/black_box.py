@@ -12,6 +12,7 @@ from estimators._validate import Floats
 Function: TypeAlias = Callable[[Any], Any]
 
 EPSILON = float(np.finfo(np.float64).eps)
+SINGLE_EPSILON = float(np.finfo(np.float32).eps)
 OUTSIDE_DOMAIN = (ValueError, ArithmeticError)
 
 
@@ -26,11 +27,15 @@ class BlackBox:
     def __init__(self, function: Function, name: str = "f") -> None:
         require_callable(name, function)
         self.function, self.name = function, name
-        self.epsilon = EPSILON
-        """The precision of the coarsest type that the function has returned."""
         self.refusal: Exception | None = None
         """The last exception that was taken to mean a point outside the domain."""
         self._takes_arrays = False
+        self._type_epsilon, self._fits_single, self._fills_single = EPSILON, True, False
+
+    @property
+    def epsilon(self) -> float:
+        """The precision of the values so far. Single precision shows in their bits even after a cast."""
+        return max(self._type_epsilon, SINGLE_EPSILON if self._fits_single and self._fills_single else 0)
 
     def __call__(self, points: Floats) -> Floats:
         # Windows probe past the edge of the domain, where warnings about invalid values are expected.
@@ -38,7 +43,11 @@ class BlackBox:
             values = self._in_one_call(points.ravel())
             if values is None:
                 values = np.array([self._at_one_point(point) for point in points.ravel().tolist()])
-        return values.reshape(points.shape)
+            if self._fits_single:
+                single = values.astype(np.float32)
+                self._fits_single = np.array_equal(single, values, equal_nan=True)
+                self._fills_single |= bool((single.view(np.uint32) & 0xF).any())
+        return np.require(values.reshape(points.shape), requirements="CW")
 
     def _in_one_call(self, points: Floats) -> Floats | None:
         try:
@@ -78,5 +87,5 @@ class BlackBox:
         if values.dtype.kind == "c":
             values = np.where(values.imag == 0, values.real, np.nan)
         if values.dtype.kind == "f":
-            self.epsilon = max(self.epsilon, float(np.finfo(values.dtype).eps))
+            self._type_epsilon = max(self._type_epsilon, float(np.finfo(values.dtype).eps))
         return values.astype(np.float64, copy=False)

@@ -1,0 +1,149 @@
+"""Derivatives of a black box, with the window and the degree chosen for each point."""
+
+import enum
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from estimators import limits
+from estimators._derivatives.black_box import BlackBox, Function
+from estimators._derivatives.noise import noise_level
+from estimators._derivatives.search import LOW_DEGREE, Points
+from estimators._derivatives.window import Records
+from estimators._validate import Floats, finite_array, positive_number, real_array, require, whole_number
+
+BATCH = 2048
+"""Points searched together, which bounds the memory."""
+LARGEST = float(np.finfo(np.float64).max)
+
+
+class Status(enum.IntEnum):
+    """What is known about the derivative at one point."""
+
+    OK = 0
+    NOISY = 1
+    """f carries noise well above rounding. The value and the error are those of its smooth part."""
+    NO_CORRECT_DIGIT = 2
+    """The error is at least the value, as it is when the derivative is zero. The error still holds."""
+    NOT_SMOOTH = 3
+    """The two sides disagree, or f is rough on every scale that can be sampled. The value is NaN."""
+    UNDEFINED = 4
+    """f has no finite value at x, and no smooth limit there. The value is NaN."""
+
+
+@dataclass(frozen=True)
+class Derivative:
+    """Values, estimates of their absolute errors and `Status` codes, all of one shape."""
+
+    value: Any
+    error: Any
+    status: Any
+
+
+def derivative(
+    f: Function, x: ArrayLike, order: int = 1, *, domain: tuple[float, float] | None = None, scale: float = 1.0
+) -> Derivative:
+    """Return the derivative of f of the given order at each x, with an error estimate and a `Status`.
+
+    f is called at real points only: with a one-dimensional array if it takes one, and otherwise with one float at a
+    time. It is never called outside `domain`, a closed interval (lower, upper). Without one, f may return NaN or raise
+    ValueError or ArithmeticError where it has no value. `scale` is the radius of the first window; a good one only
+    saves evaluations.
+
+    >>> result = derivative(np.log, 0.05, order=3)
+    >>> print(f"{result.value:.5f}", result.error < 1e-5, result.status.name)
+    16000.00000 True OK
+    >>> derivative(abs, 0.0).status.name
+    'NOT_SMOOTH'
+    """
+    order = whole_number("order", order, least=0, most=limits.ORDER)
+    return differentiate(BlackBox(f), finite_array("x", x), order, domain, positive_number("scale", scale))
+
+
+def differentiate(f: BlackBox, x: Floats, order: int, domain: Any, scale: float) -> Derivative:
+    lower, upper = _bounds(domain)
+    require("x", x, (lower <= x) & (x <= upper), f"it must lie in the domain {domain}")
+    flat = x.ravel()
+    value, error, status = np.empty(x.size), np.empty(x.size), np.empty(x.size, np.int8)
+    with np.errstate(all="ignore"):
+        for start in range(0, x.size, BATCH):
+            part = slice(start, start + BATCH)
+            points = Points.probe(f, flat[part].copy(), scale, lower, upper)
+            value[part], error[part], status[part] = _solve(points, order, lower, upper)
+    if f.refusal and x.size and (status == Status.UNDEFINED).all():
+        raise ValueError(f"{f.name} raised {f.refusal!r} and has no value at any point; check it") from f.refusal
+    if not x.ndim:
+        return Derivative(value[0], error[0], Status(status[0]))
+    return Derivative(value.reshape(x.shape), error.reshape(x.shape), status.reshape(x.shape))
+
+
+def _bounds(domain: Any) -> tuple[float, float]:
+    bounds = real_array("domain", (-math.inf, math.inf) if domain is None else domain)
+    if bounds.shape != (2,) or not bounds[0] < bounds[1]:
+        raise ValueError(f"domain is {domain!r}; pass (lower, upper) with lower < upper, where either may be infinite")
+    return max(float(bounds[0]), -LARGEST), min(float(bounds[1]), LARGEST)
+
+
+def _solve(points: Points, order: int, lower: float, upper: float) -> tuple[Floats, Floats, Any]:
+    found = points.search(np.arange(points.x.size), order, lower, upper, noise=0.0)
+    defined = np.isfinite(points.probed[:, 0])
+    cramped = (found["degree"] <= LOW_DEGREE) & np.isfinite(found["ceiling"])
+    found["error"][cramped & ~defined] = math.inf
+    if (index := np.flatnonzero(cramped & defined)).size:
+        _allow_for_noise(points, found, index, order, lower, upper)
+    if (index := np.flatnonzero(_disappointing(found, order, points.f.epsilon) & defined)).size:
+        _compare_sides(points, found, index, order, lower, upper)
+    value, error = found["value"], found["error"]
+    status = np.where(error >= np.abs(value), Status.NO_CORRECT_DIGIT, np.where(found["noise"] > 0, Status.NOISY, 0))
+    failed = ~np.isfinite(error)
+    status[failed] = np.where(defined[failed], Status.NOT_SMOOTH, Status.UNDEFINED)
+    return np.where(failed, math.nan, value), error, status
+
+
+def _allow_for_noise(points: Points, found: Records, index: Any, order: int, lower: float, upper: float) -> None:
+    """Search again wherever it was noise that forced the window down."""
+    near, far = np.maximum(found["widest"], found["least"])[index], points.scale[index] / 4
+    fine = near < far / 64  # Wider treads are taken at their word, as those of floor(x) should be.
+    if not fine.any():
+        return
+    index = index[fine]
+    noise = noise_level(points.f, points.x[index], near[fine], far[fine], lower, upper)
+    index, noise = index[noise > 0], noise[noise > 0]
+    again = points.search(index, order, lower, upper, noise)
+    again["error"][again["size"] < 30 * noise] = math.inf
+    found[index] = again
+
+
+def _disappointing(found: Records, order: int, epsilon: float) -> Any:
+    """Mark the points where something nearby cost far more digits than a pole would."""
+    usual = epsilon * 60.0**order / math.factorial(order)
+    return np.isfinite(found["ceiling"]) & ~(found["error"] <= min(1e4 * usual, 0.01) * found["nearby"])
+
+
+def _compare_sides(points: Points, found: Records, index: Any, order: int, lower: float, upper: float) -> None:
+    """Look left and right of each point, to find either a break at x or a side with more room."""
+    index = index[(lower < points.x[index]) & (points.x[index] < upper)]
+    x, central = points.x[index], found[index]
+    left = points.search(index, order, lower, x, central["noise"])
+    right = points.search(index, order, x, upper, central["noise"])
+    broken = np.zeros(index.size, bool)
+    for side in (left, right):
+        # A side on which f has no values is the edge of its domain. One that is rough needs a central window.
+        broken |= np.isinf(central["error"]) & np.isinf(side["error"]) & side["defined"]
+        side["radius"] = side["best_radius"]
+    both = np.flatnonzero(np.isfinite(left["error"]) & np.isfinite(right["error"]))
+    for lower_order in range(1, order + 1) if both.size else ():
+        broken[both] |= _disagree(points.read(left, both, lower_order), points.read(right, both, lower_order), 4)
+    best = central.copy()
+    for side in (left, right):
+        better = (side["error"] < best["error"]) & ~_disagree(side, central, 1)
+        best[better] = side[better]
+    best["error"][broken] = math.inf
+    found[index] = best
+
+
+def _disagree(first: Records, second: Records, margin: float) -> Any:
+    return np.abs(first["value"] - second["value"]) > margin * (first["error"] + second["error"])
