@@ -1,4 +1,4 @@
-"""A small family of priors, and its fit by Laplace's approximation."""
+"""One small family of priors, and its fit by Laplace's approximation."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,10 +7,16 @@ import numpy as np
 
 from estimators._validate import Floats
 
-from .likelihood import Model, ascend, expand, log_posterior
+from .likelihood import Model, ascend, expand, gradients, log_posterior
 from .shapes import TABLE, Shape
 
 LOGIT, LOCATION, LOG_SCALE, BEND = range(4)
+
+SEARCH_GAIN = 1e-3
+FINAL_GAIN = 1e-8
+"""A climb stops when its next step promises less log posterior than this."""
+
+MOST_STEPS = 300
 
 
 class Candidate:
@@ -20,10 +26,8 @@ class Candidate:
     with a row for each parameter, which says how far one prior sd of it moves that setting of each shape.
     """
 
-    def __init__(
-        self, family: str, shapes: Sequence[Shape], origin: Floats, freedom: dict[int, Floats], log_odds: float = 0.0
-    ) -> None:
-        self.family, self.shapes, self.log_odds = family, shapes, log_odds
+    def __init__(self, family: str, shapes: Sequence[Shape], origin: Floats, freedom: dict[int, Floats]) -> None:
+        self.family, self.shapes = family, shapes
         loadings = np.zeros((sum(map(len, freedom.values())), len(shapes), 4))
         first = 0
         for setting, matrix in freedom.items():
@@ -34,38 +38,83 @@ class Candidate:
 
     def nearest(self, settings: Floats) -> Floats:
         """Return the point whose settings come closest to the given ones."""
-        gram = self.loadings @ self.loadings.T
-        gram.flat[:: len(gram) + 1] += 1e-4
+        gram = _guarded(self.loadings @ self.loadings.T, 1e-4)
         return np.linalg.solve(gram, self.loadings @ (settings.ravel() - self.origin))
 
-    def curvature(self, nodes: Floats, point: Floats) -> Floats:
-        information = np.eye(len(point))
+    def fit(self, nodes: Floats, starts: Sequence[Floats], floor: float = -np.inf) -> "Mode":
+        """Climb from each of these settings, and return the highest mode. Give up where `floor` is out of reach."""
+        best, height = self.nearest(starts[0]), -np.inf
+        for point in [best, *map(self.nearest, starts[1:])]:
+            for steps in (6, MOST_STEPS):  # The information at a rough start is a poor guide, so it is measured twice.
+                inverse = np.linalg.inv(self._information(nodes, point))
+                value = ascend(self.model, nodes, point, inverse, 0 * point, steps, SEARCH_GAIN, max(floor, height))
+            if value > height + 0.02:  # Rounding must not choose between two labellings of one mode.
+                best, height = point, value
+        return Mode(self, best, self.axes(nodes, best, exact=height > floor), height)
+
+    def axes(self, nodes: Floats, point: Floats, *, exact: bool = True) -> Floats:
+        """Return a matrix A whose AᵀA is the covariance of the parameters about the mode `point`.
+
+        The scores' outer product misses the curvature at a part that holds one row, and the Hessian is near singular
+        where two parts merge. So the Hessian is taken along the axes of the first, and kept above half of it.
+        """
+        axes = np.linalg.inv(np.linalg.cholesky(self._information(nodes, point)))
+        if not exact:
+            return axes
+        step = 1e-4
+        slopes = gradients(self.model, nodes, np.vstack([point, point + step * axes]))
+        hessian = (slopes[0] - slopes[1:]) @ axes.T / step
+        values, vectors = np.linalg.eigh(hessian + hessian.T)
+        return np.asarray(vectors / np.sqrt(np.maximum(values / 2, 0.5)) @ vectors.T @ axes)
+
+    def _information(self, nodes: Floats, point: Floats) -> Floats:
+        information = np.zeros((len(point), len(point)))
         log_posterior(self.model, nodes, point, np.empty(len(point)), information)
-        return information
-
-    def fit(self, nodes: Floats, start: Floats, *, gain: float = 1e-3, floor: float = -np.inf) -> "Mode":
-        point = start.copy()
-        for steps in (6, 200):  # The curvature at a rough start is a poor guide, so it is measured again.
-            value = ascend(self.model, nodes, point, np.linalg.inv(self.curvature(nodes, point)), steps, gain, floor)
-        information = self.curvature(nodes, point)
-        return Mode(self, point, information, value, value - np.linalg.slogdet(information)[1] / 2 + self.log_odds)
+        return _guarded(information, 1.0)
 
 
-@dataclass(frozen=True, eq=False)
+def _guarded(gram: Floats, ridge: float) -> Floats:
+    """Add a ridge, and enough more to outlast rounding beside huge entries."""
+    diagonal = gram.reshape(-1)[:: len(gram) + 1]
+    diagonal += ridge + 1e-11 * diagonal
+    return gram
+
+
+@dataclass(eq=False)
 class Mode:
-    """The most probable member of a candidate."""
+    """The most probable member of a candidate, and the uncertainty about it."""
 
     candidate: Candidate
     point: Floats
-    information: Floats
+    axes: Floats
     log_posterior: float
-    log_evidence: float
 
-    @property
-    def settings(self) -> Floats:
-        return (self.candidate.origin + self.point @ self.candidate.loadings).reshape(-1, 4)
+    def __post_init__(self) -> None:
+        self.log_evidence: float = self.log_posterior + np.linalg.slogdet(self.axes)[1]
+        self.settings: Floats = (self.candidate.origin + self.point @ self.candidate.loadings).reshape(-1, 4)
 
-    @property
-    def gaussians(self) -> Floats:
-        """Weights, means and variances, in three rows."""
-        return expand(self.candidate.model, self.point).T[:3]
+    def gaussians(self, point: Floats | None = None) -> Floats:
+        """Return weights, means and variances, in three rows, at the mode or at another point."""
+        return expand(self.candidate.model, self.point if point is None else point).T[:3]
+
+    def polished(self, nodes: Floats, sketch: Floats, floor: float) -> "Mode":
+        """Finish on all the nodes a climb that began on their sketch."""
+        candidate, point = self.candidate, self.point.copy()
+        inverse = self.axes.T @ self.axes
+        value = ascend(candidate.model, nodes, point, inverse, 0 * point, MOST_STEPS, FINAL_GAIN, floor)
+        return Mode(candidate, point, candidate.axes(sketch, point), value)
+
+    def draws(self, sketch: Floats, scores: Floats) -> list[Floats]:
+        """Turn rows of standard normal scores into draws of the Gaussians from their posterior.
+
+        Each is the mode under a random tilt. For a normal posterior that is exact; unlike a normal draw, it also
+        follows the curved ridges that deconvolution produces.
+        """
+        model, inverse = self.candidate.model, self.axes.T @ self.axes
+        level = -gradients(model, sketch, self.point[None])[0]  # Puts the sketch's mode at the sample's.
+        draws = []
+        for tilt in np.linalg.solve(self.axes, scores.T).T:
+            point = self.point.copy()
+            ascend(model, sketch, point, inverse.copy(), level + tilt, 25, 0.01, -np.inf)
+            draws.append(self.gaussians(point))
+        return draws

@@ -1,38 +1,113 @@
-"""From the sample to the averaged prior."""
+"""From the sample to the averaged prior, and to what the data leave open about it."""
 
 import numpy as np
 
 from estimators._methods.base import PriorEstimate
 from estimators._mixture.gaussian import GaussianMixture
 from estimators._summary.summary import WeightedSample
+from estimators._validate import Floats
 
-from .likelihood import expand
-from .nodes import as_nodes, frame_of, sketch
-from .search import Search
+from .candidate import LOCATION, Mode
+from .groups import groups
+from .nodes import Frame, sketch
+from .search import MARGIN, Search
+from .shapes import ATOM
+from .weights import bold_weights, cautious_weights, log_weight
+
+SEARCH_CELLS = (100, 240)
+"""In the search's sketch, with one sigma and with many."""
+MOST_NODES = 20_000
+MOST_LEADERS = 24
+DRAWS = 256
 
 
 def estimate(sample: WeightedSample) -> PriorEstimate:
-    frame = frame_of(sample.y, sample.sigma, sample.weight)
-    nodes = as_nodes(frame, (sample.y - frame.centre) / frame.unit, (sample.sigma / frame.unit) ** 2, sample.weight)
-    modes = Search(frame, sketch(frame, nodes, 100, 1.3)).run()
-    modes = sorted(modes, key=lambda mode: -mode.log_evidence)[:10]
-    modes = [mode.candidate.fit(nodes, mode.point, gain=1e-7) for mode in modes]
-    weights = np.array([mode.log_evidence for mode in modes])
-    weights = np.exp(weights - np.logaddexp.reduce(weights))
+    averages = [Average(group) for group in groups(sample)]
+    largest = max(averages, key=lambda average: average.frame.count)
+    rows = sample.weight.sum()
 
-    def mixture(blocks):
-        shares, means, variances = np.hstack([*blocks, frame.background()])
-        return GaussianMixture(shares / shares.sum(), frame.centre + frame.unit * means, frame.unit**2 * variances)
+    def mixture(parts: list[Floats]) -> GaussianMixture:
+        return GaussianMixture(*np.hstack([average.restored(part) for average, part in zip(averages, parts, strict=True)]))
 
-    prior = mixture([mode.gaussians * [[weight], [1], [1]] for mode, weight in zip(modes, weights, strict=True)])
+    def predictive() -> GaussianMixture:
+        return mixture([average.predictive() for average in averages])
 
-    def plausible():
+    def plausible() -> tuple[list[GaussianMixture], Floats]:
         rng = np.random.default_rng(0)
-        draws = [
-            mixture([expand(mode.candidate.model, point).T[:3]])
-            for mode in modes
-            for point in rng.multivariate_normal(mode.point, np.linalg.inv(mode.information), 20)
-        ]
-        return draws, np.repeat(weights / 20, 20)
+        draws = zip(*(average.draws(rng) for average in averages), strict=True)
+        return [mixture(list(parts)) for parts in draws], np.full(DRAWS, 1 / DRAWS)
 
-    return PriorEstimate(prior, lambda: prior, plausible, {"leading family": modes[0].candidate.family})
+    details: dict[str, float | str] = {"leading families": largest.describe()}
+    return PriorEstimate(mixture([average.prior() for average in averages]), predictive, plausible, details)
+
+
+class Average:
+    """The leading candidates for one group of rows."""
+
+    def __init__(self, sample: WeightedSample) -> None:
+        self.frame = frame = Frame.of(sample.y, sample.sigma, sample.weight)
+        y, noise = (sample.y - frame.centre) / frame.unit, (sample.sigma / frame.unit) ** 2
+        # The search is not quite even-handed, so it always meets the data with the longer tail on the right.
+        lean = np.average(np.arcsinh(y / np.sqrt(noise + frame.spread**2)) ** 3, weights=sample.weight)
+        self.symmetric, self.sign = abs(lean) < 1e-9, -1 if lean < 0 else 1
+        if lean < 0:
+            self.frame = frame = Frame(frame.centre, frame.unit, frame.spread, -frame.upper, -frame.lower, frame.count)
+        nodes = np.ascontiguousarray(frame.nodes(self.sign * y, noise, sample.weight)[:, :: self.sign])
+        self.sketch = sketch(frame, nodes, SEARCH_CELLS[bool(np.ptp(noise))], 1.4)
+        if nodes.shape[1] > MOST_NODES:
+            nodes = sketch(frame, nodes, MOST_NODES // 4, 1.1)
+        found = sorted(Search(frame, self.sketch).run(), key=log_weight, reverse=True)
+        self.modes: list[Mode] = []
+        floor = -np.inf
+        for mode in found[:MOST_LEADERS]:
+            if log_weight(mode) > log_weight(found[0]) - MARGIN - frame.count * 1e-4:
+                self.modes.append(mode.polished(nodes, self.sketch, floor))
+                floor = max(floor, self.modes[-1].log_evidence - MARGIN / 2)
+
+    def prior(self) -> Floats:
+        return self._blend(bold_weights(self.modes), 1.0)
+
+    def predictive(self) -> Floats:
+        return self._blend(cautious_weights(self.modes), 4.0)
+
+    def draws(self, rng: np.random.Generator) -> list[Floats]:
+        counts = np.diff(np.round(DRAWS * np.cumsum(cautious_weights(self.modes))), prepend=0).astype(int)
+        draws = []
+        for mode, count in zip(self.modes, counts, strict=True):
+            if count:
+                draws += mode.draws(self.sketch, rng.standard_normal((count, len(mode.point))))
+        return [draws[index] for index in rng.permutation(DRAWS)]
+
+    def describe(self) -> str:
+        return self.modes[bold_weights(self.modes).argmax()].candidate.family
+
+    def restored(self, gaussians: Floats) -> Floats:
+        """Add the background, and return to the data's units, with weights in rows."""
+        frame = self.frame
+        if self.symmetric:
+            gaussians = np.hstack([gaussians * [[0.5], [side], [1]] for side in (1, -1)])
+        weights, means, variances = np.hstack([gaussians, frame.background])
+        return np.array([frame.count * weights, frame.centre + self.sign * frame.unit * means, frame.unit**2 * variances])
+
+    def _blend(self, weights: Floats, atom_doubt: float) -> Floats:
+        return np.hstack(
+            [self._blurred(mode, atom_doubt) * [[weight], [1], [1]] for mode, weight in zip(self.modes, weights, strict=True) if weight]
+        )
+
+    def _blurred(self, mode: Mode, atom_doubt: float) -> Floats:
+        """Return the mode's Gaussians, each widened by the doubt about where its part lies."""
+        gaussians, shapes = mode.gaussians(), mode.candidate.shapes
+        sizes = [shape.last - shape.first for shape in shapes]
+        starts = np.cumsum(sizes) - sizes
+        shares, _, variances = gaussians
+        share = np.add.reduceat(shares, starts)
+        rows = np.maximum(share * self.frame.count, 1)
+        joint = ((mode.axes @ mode.candidate.loadings[:, LOCATION::4]) ** 2).sum(0)
+        # Overlapping parts can trade places without changing the prior, so a part's own rows bound the doubt.
+        _, noise, weight, _ = self.sketch
+        precision = 1 / (noise + variances[starts + np.array(sizes) // 2, None]) @ weight / self.frame.count
+        doubt = np.minimum(joint, 1 / (rows * precision))
+        # The row being judged also helped to place its part, so leave out about one row.
+        doubt *= np.maximum(rows / (rows - 0.9), [atom_doubt if shape == ATOM else 1 for shape in shapes])
+        gaussians[2] += doubt.repeat(sizes)
+        return gaussians

@@ -163,10 +163,21 @@ def log_posterior(model: Model, nodes: Floats, point: Floats, gradient: Floats, 
 
 
 @compiled_sums
-def ascend(model: Model, nodes: Floats, point: Floats, inverse: Floats, steps: int, gain: float, floor: float) -> float:
-    """Move `point` uphill by BFGS from the inverse Hessian `inverse`, and return the log posterior there.
+def gradients(model: Model, nodes: Floats, points: Floats) -> Floats:
+    """Return the gradient of the log posterior at each row of `points`."""
+    slopes, nothing = np.empty(points.shape), np.empty((0, 0))
+    for row in range(len(points)):
+        log_posterior(model, nodes, points[row], slopes[row], nothing)
+    return slopes
 
-    Stop after `steps` steps, when a step promises less than `gain`, or when `floor` is out of reach.
+
+@compiled_sums
+def ascend(
+    model: Model, nodes: Floats, point: Floats, inverse: Floats, tilt: Floats, steps: int, gain: float, floor: float
+) -> float:
+    """Move `point` up the log posterior plus tilt·point, by BFGS from the inverse Hessian `inverse`.
+
+    Return the log posterior there. Stop after `steps` steps, when a step promises less than `gain`, or when `floor` is out of reach.
     """
     size = len(point)
     nothing = np.empty((0, 0))
@@ -175,21 +186,22 @@ def ascend(model: Model, nodes: Floats, point: Floats, inverse: Floats, steps: i
     value = log_posterior(model, nodes, point, gradient, nothing)
     for step in range(steps):
         for j in range(size):
-            direction[j] = _dot(inverse[j], gradient, size)
-        promise = _dot(direction, gradient, size)
+            direction[j] = _dot(inverse[j], gradient, size) + _dot(inverse[j], tilt, size)
+        lean = _dot(direction, tilt, size)
+        promise = _dot(direction, gradient, size) + lean
         if not promise > gain or (step > 2 and value + 30 * promise < floor):
             break
         length = min(1.0, 1 / math.sqrt(_dot(direction, direction, size)))
         for _ in range(12):
             for j in range(size):
                 trial[j] = point[j] + length * direction[j]
-            rise = log_posterior(model, nodes, trial, trial_gradient, nothing) - value
+            rise = log_posterior(model, nodes, trial, trial_gradient, nothing) - value + length * lean
             if rise > 1e-4 * length * promise:
                 break
             length *= max(0.1, 0.5 * length * promise / (length * promise - rise))
         else:
             break
-        value += rise
+        value += rise - length * lean
         for j in range(size):
             point[j] = trial[j]
             trial[j] = gradient[j] - trial_gradient[j]

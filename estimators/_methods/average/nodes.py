@@ -1,4 +1,4 @@
-"""The sample in standard units, and a short sketch of it."""
+"""The sample in standard units, and a short sketch of it for the search."""
 
 from dataclasses import dataclass
 
@@ -7,76 +7,103 @@ import numpy as np
 from estimators._validate import Floats
 
 BACKGROUND_ROWS = 0.02
+"""The weight, in rows, of a wide normal law that every candidate shares. It answers for y far from the data."""
+
+FINE_CELL = 0.6
+"""A sketch needs no cell narrower than this many sigmas."""
 
 
 @dataclass(frozen=True)
 class Frame:
+    """Where the data lie. All are smooth functions of the data, so that the binning does not show in the fit."""
+
     centre: float
     unit: float
+    """A typical sigma. The lengths below are in this unit, and measured from the centre."""
     spread: float
+    """The mean distance of y from the centre, with the noise as a floor."""
     lower: float
     upper: float
+    """Just outside the least and greatest y."""
     count: float
+
+    @staticmethod
+    def of(y: Floats, sigma: Floats, weight: Floats) -> "Frame":
+        scale = np.exp(np.average(np.log(sigma), weights=weight))
+        origin = y[np.argmin(sigma)]
+        offset, noise = (y - origin) / scale, (sigma / scale) ** 2
+        centre, spread = np.average(offset, weights=weight / (1 + noise)), 1.0
+        for _ in range(8):
+            trust = weight / (1 + noise / (4 * spread**2)) ** 2  # Rows far noisier than the spread say nothing of it.
+            squares = (offset - centre) ** 2 + noise
+            spread = trust @ np.sqrt(squares) / trust.sum()
+            pull = trust / np.sqrt(squares + spread**2)
+            centre = pull @ offset / pull.sum()
+        unit = np.exp(trust @ np.log(noise) / trust.sum() / 2)
+        offset = (offset - centre) / np.sqrt(1 + noise / (4 * spread**2)) * np.sqrt(1 + unit**2 / (4 * spread**2)) / unit
+        lower, upper = (_soft_maximum(side * offset, weight) for side in (-1, 1))
+        return Frame(origin + scale * centre, scale * unit, spread / unit, -lower, upper, weight.sum())
 
     @property
     def reach(self) -> float:
-        return max(self.spread, (self.upper - self.lower) / 4)
+        """A scale that, unlike the spread, takes in rare far rows."""
+        return float(np.hypot(self.spread / 2, (self.upper - self.lower) / 4.5))
 
+    @property
     def background(self) -> Floats:
-        steps = np.arange(1, 9)
-        return np.array([BACKGROUND_ROWS / self.count * 0.5**steps, 0 * steps, (self.reach * 4.0 ** (steps - 0.5)) ** 2])
+        return np.array([[BACKGROUND_ROWS / self.count], [0], [(2 * self.reach + 2) ** 2]])
+
+    def nodes(self, y: Floats, noise: Floats, weight: Floats) -> Floats:
+        """Return the four rows that the likelihood reads, from values in standard units."""
+        return np.array([y, noise, weight, marginal(self.background, y, noise) + 1e-100])
 
 
-def frame_of(y: Floats, sigma: Floats, weight: Floats) -> Frame:
-    count = weight.sum()
-    unit = np.exp(weight @ np.log(sigma) / count)
-    centre, spread, trust = y[np.searchsorted(np.cumsum(weight), count / 2)], unit, weight
-    for _ in range(12):
-        trust = weight / (1 + (sigma / (2 * spread)) ** 2) ** 2
-        distance = np.hypot(y - centre, sigma)
-        spread = trust @ distance / trust.sum()
-        pull = trust / np.hypot(distance, spread)
-        centre += pull @ (y - centre) / pull.sum()
-    offset = (y - centre) / unit
-    damp = weight / (1 + (sigma / (2 * spread)) ** 8) ** 2
-    upper, lower = ((damp @ np.maximum(side * offset, 0) ** 12 + 1) ** (1 / 12) for side in (1, -1))
-    return Frame(centre, unit, spread / unit, -lower, upper, count)
+def _soft_maximum(values: Floats, weight: Floats) -> float:
+    top = max(values.max(), 1.0)
+    return float(top * (weight @ np.maximum(values / top, 0) ** 12 + top**-12) ** (1 / 12))
 
 
 def marginal(gaussians: Floats, y: Floats, noise: Floats) -> Floats:
     """Return √(2π) times the density of Y."""
-    density = np.zeros(len(y))
-    for weight, mean, variance in gaussians.T:
-        density += weight * np.exp(-0.5 * (y - mean) ** 2 / (variance + noise)) / np.sqrt(variance + noise)
-    return density
-
-
-def as_nodes(frame: Frame, y: Floats, noise: Floats, weight: Floats) -> Floats:
-    return np.array([y, noise, weight, marginal(frame.background(), y, noise) + 1e-100])
+    weights, means, variances = gaussians
+    total = variances + noise[:, None]
+    return np.asarray(np.exp(-0.5 * (y[:, None] - means) ** 2 / total) / np.sqrt(total) @ weights)
 
 
 def sketch(frame: Frame, nodes: Floats, cells: int, ratio: float) -> Floats:
-    """Merge the nodes into about `cells` cells, within classes of sigma that span `ratio`, and keep two for each."""
+    """Merge nodes into about `cells` cells, within classes of sigma that span `ratio`, and keep two nodes for each.
+
+    The two keep the cell's moments of y to order 3 and, on average over neighbouring cells, of the noise to order 2.
+    """
     classes = np.round(np.log(nodes[1]) / (2 * np.log(ratio)))
     order = np.argsort(classes, kind="stable")
-    (y, noise, weight), classes = nodes[:3, order], classes[order]
-    gaps = np.maximum(np.diff(y), 0) / np.sqrt(noise[1:])
-    mass = np.minimum(weight[1:], weight[:-1])
-    need = np.sqrt(gaps * mass)
-    steps = np.minimum(gaps / 0.6, cells * (0.75 * need / (need.sum() + 1e-300) + 0.25 * mass / weight.sum()))
-    steps[np.diff(classes) != 0] = 1
-    position = np.floor(np.concatenate([[0], np.cumsum(steps)]))
-    starts = np.flatnonzero(np.diff(position, prepend=-1))
-    cell = np.repeat(np.arange(len(starts)), np.diff(starts, append=len(y)))
-    total = np.add.reduceat(weight, starts)
+    y, noise, weight = nodes[:3, order]
+    starts = _cell_starts(y, noise, weight, classes[order], cells)
+    if 2 * len(starts) >= len(y):
+        return nodes
+    sizes, total = np.diff(starts, append=len(y)), np.add.reduceat(weight, starts)
 
     def average(values: Floats) -> Floats:
         return np.add.reduceat(weight * values, starts) / total
 
     mean, mean_noise = average(y), average(noise)
-    offset = y - mean[cell]
-    sd = np.sqrt(average(offset**2)) + 1e-9
-    skew = average(offset**3) / sd**3 / 2
+    offset, noise_offset = y - mean.repeat(sizes), noise - mean_noise.repeat(sizes)
+    variance = average(offset**2) + 1e-12 * mean_noise
+    # A cell much wider than the noise would pass for two atoms, so it gets extra noise in both y and sigma.
+    blur = 0.5 * np.maximum(variance - mean_noise / 9, 0)
+    sd = np.sqrt(variance + blur)
+    skew = average(offset * offset * offset) / sd**3 / 2
     scores = skew + np.array([[-1], [1]]) * np.hypot(skew, 1)
-    weights = total / (1 + scores**2)
-    return as_nodes(frame, (mean + sd * scores).ravel(), np.tile(mean_noise, 2), weights.ravel())
+    noise_sd = np.sqrt(average(noise_offset**2)) * (-1.0) ** np.arange(len(starts))
+    noises = mean_noise + blur + noise_sd * np.clip(scores, -2, 2)
+    return frame.nodes((mean + sd * scores).ravel(), noises.ravel(), (total / (1 + scores**2)).ravel())
+
+
+def _cell_starts(y: Floats, noise: Floats, weight: Floats, classes: Floats, cells: int) -> Floats:
+    """Share out the cells mostly by the square root of the density, which gives heavy tails geometric cells."""
+    gaps = np.maximum(np.diff(y), 0) / np.sqrt(noise[1:])
+    mass = np.minimum(weight[1:], weight[:-1])
+    need = np.sqrt(gaps * mass)
+    steps = np.minimum(gaps / FINE_CELL, cells * (0.75 * need / (need.sum() or 1) + 0.25 * mass / weight.sum()))
+    steps[np.diff(classes) != 0] = 1
+    return np.flatnonzero(np.diff(np.floor(np.cumsum(np.append(0, steps))), prepend=-1))

@@ -25,8 +25,8 @@ class Shape(NamedTuple):
     last: int
     sign: int = 1
 
-    def mirrored(self) -> "Shape":
-        return self._replace(sign=-self.sign)
+    def facing(self, sign: int) -> "Shape":
+        return self._replace(sign=sign)
 
 
 _blocks: list[Floats] = []
@@ -64,6 +64,14 @@ def _gamma(level: Floats, bend: Floats) -> Floats:
     return special.gammaincinv(2.5 * np.exp(0.8 * bend), level)
 
 
+def _triangular(level: Floats, peak: Floats) -> Floats:
+    return np.where(level < peak, np.sqrt(level * peak), 1 - np.sqrt((1 - level) * (1 - peak)))
+
+
+def _two_piece(level: Floats, left: Floats) -> Floats:
+    return np.where(level < left, left * np.log(level / left), (left - 1) * np.log((1 - level) / (1 - left)))
+
+
 ATOM = _register(np.ones(1), np.zeros(1), np.zeros(1))
 NORMAL = _register(np.ones(1), np.zeros(1), np.ones(1))
 STUDENT = _from_variances(lambda level, bend: 1 / special.gammainccinv(2 * np.exp(0.65 * bend), level))
@@ -79,6 +87,11 @@ PARETO = _from_quantiles(lambda level, bend: (1 - level) ** (-0.25 * np.exp(0.5 
 BETA_HALF = _from_quantiles(lambda level, bend: special.betaincinv(0.5, 1.5 * np.exp(0.6 * bend), level))
 BETA_ONE = _from_quantiles(lambda level, bend: special.betaincinv(1, 2.5 * np.exp(0.5 * bend), level))
 BETA_TWO = _from_quantiles(lambda level, bend: special.betaincinv(2, 5 * np.exp(0.4 * bend), level))
+TRIANGULAR = _from_quantiles(lambda level, bend: _triangular(level, special.ndtr(bend)))
+TWO_PIECE = _from_quantiles(lambda level, bend: _two_piece(level, special.expit(-1.2 + 0.6 * bend)))
+EXTREME = _from_quantiles(lambda level, bend: special.boxcox(-1 / np.log(level), 0.05 + 0.15 * bend))
+SKEW_HEAVY = _from_quantiles(lambda level, bend: np.sinh(special.ndtri(level) * 0.75 * np.exp(0.3 * bend) + 0.4))
+UNIFORM_FROM_ZERO = _from_quantiles(lambda level, bend: level, centred=False)
 EXPONENTIAL_FROM_ZERO = _from_quantiles(lambda level, bend: -np.log1p(-level), centred=False)
 GAMMA_FROM_ZERO = _from_quantiles(_gamma, centred=False)
 
