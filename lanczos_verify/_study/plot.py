@@ -62,7 +62,7 @@ def _draw_errors(axes: Axes, study: Study, order: int) -> None:
         # A bias at the level of rounding is absent, and would only stretch the axis.
         if (part > 1e-8 * errors).any():
             axes.plot(sizes, part, ".-", color=color, label=label)
-    axes.plot(sizes, [row.bound for row in rows], "_--", color=THEOREM, label="Theorem 1's bound")
+    axes.plot(sizes, [row.bound for row in rows], "_--", color=THEOREM, label="Theorem 1's bound,\nwith constant 1")
     axes.set(xscale="log", yscale="log", xlabel="n", title=title)
 
 
