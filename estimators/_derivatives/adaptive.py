@@ -15,7 +15,7 @@ from estimators._derivatives.search import LOW_DEGREE, Points
 from estimators._derivatives.window import Records
 from estimators._validate import Floats, finite_array, positive_number, real_array, require, whole_number
 
-BATCH = 2048
+BATCH = 1024
 """Points searched together, which bounds the memory."""
 LARGEST = float(np.finfo(np.float64).max)
 
@@ -119,8 +119,8 @@ def _allow_for_noise(points: Points, found: Records, index: Any, order: int, low
 
 def _disappointing(found: Records, order: int, epsilon: float) -> Any:
     """Mark the points where something nearby cost far more digits than a pole would."""
-    usual = epsilon * 60.0**order / math.factorial(order)
-    return np.isfinite(found["ceiling"]) & ~(found["error"] <= min(1e4 * usual, 0.01) * found["nearby"])
+    usual = np.fmax(epsilon, found["noise"] / found["size"]) * 60.0**order / math.factorial(order)
+    return np.isfinite(found["ceiling"]) & ~(found["error"] <= np.minimum(1e4 * usual, 0.01) * found["nearby"])
 
 
 def _compare_sides(points: Points, found: Records, index: Any, order: int, lower: float, upper: float) -> None:
@@ -136,10 +136,13 @@ def _compare_sides(points: Points, found: Records, index: Any, order: int, lower
         side["radius"] = side["best_radius"]
     both = np.flatnonzero(np.isfinite(left["error"]) & np.isfinite(right["error"]))
     for lower_order in range(1, order + 1) if both.size else ():
-        broken[both] |= _disagree(points.read(left, both, lower_order), points.read(right, both, lower_order), 4)
+        first, second = points.read(left, both, lower_order), points.read(right, both, lower_order)
+        broken[both] |= first["resolved"] & second["resolved"] & _disagree(first, second, 4)
     best = central.copy()
     for side in (left, right):
-        better = (side["error"] < best["error"]) & ~_disagree(side, central, 1)
+        # Without a digit to show, one side may simply have missed what happens close to x.
+        informative = (side["error"] < side["nearby"] / 4) | (side["degree"] <= LOW_DEGREE) | np.isinf(central["error"])
+        better = informative & (side["error"] < best["error"]) & ~_disagree(side, central, 1)
         best[better] = side[better]
     best["error"][broken] = math.inf
     found[index] = best

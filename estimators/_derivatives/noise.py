@@ -29,11 +29,14 @@ def noise_level(f: BlackBox, x: Floats, near: Floats, far: Floats, lower: float,
 
 def _largest_jumps(f: BlackBox, start: Floats, length: Floats, lower: float, upper: float) -> Floats:
     """Zoom in on the largest second difference in each interval, and return it if it has not faded."""
-    heights = []
+    heights: list[Floats] = []
     for _ in range(ZOOMS):
         points = np.clip(start[..., None] + length[..., None] * np.linspace(0, 1, CELLS + 1), lower, upper)
         values = f(points)
         bends = np.nan_to_num(np.abs(np.diff(values, 2)), posinf=0)
+        if not heights:
+            slope = np.median(np.abs(np.diff(values) / np.diff(points)), axis=-1)
+            rounding = 8 * f.epsilon * (np.abs(values).max(axis=-1) + np.abs(start) * np.nan_to_num(slope))
         heights.append(bends.max(axis=-1))
         start, length = start + length * bends.argmax(axis=-1) / CELLS, length * 2 / CELLS
-    return np.where(heights[-1] > heights[-4] / 8, heights[-1], 0.0)
+    return np.where((heights[-1] > heights[-4] / 8) & (heights[-1] > rounding), heights[-1], 0.0)

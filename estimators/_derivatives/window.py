@@ -12,7 +12,7 @@ import numpy as np
 from numpy.polynomial import legendre
 from numpy.typing import NDArray
 
-from estimators._compiled import compiled
+from estimators._compiled import compiled, compiled_fused, compiled_sums
 from estimators._validate import Floats
 
 Records: TypeAlias = NDArray[Any]
@@ -32,7 +32,7 @@ READING = np.dtype(
     [
         ("resolved", np.bool_),  # The series reaches the noise floor, and predicts the probes.
         ("defined", np.bool_),
-        ("degree", np.int64),
+        ("degree", np.int64),  # Of the last term that stands well clear of the noise.
         ("value", np.float64),
         ("error", np.float64),
         ("nearby", np.float64),  # The size of the derivative around x, even if it crosses zero at x.
@@ -71,7 +71,7 @@ def read_windows(
 ) -> None:
     """Fill in a READING for each row of values. `epsilon` is the precision in which f works."""
     series, weights, work = np.empty(COUNT), np.empty(COUNT), np.empty((3, COUNT))
-    leniency = epsilon ** (2 / 3)
+    leniency, probe_leniency = epsilon ** (2 / 3), epsilon**0.8
     for row in range(len(values)):
         window, reading = windows[active[row]], readings[row]
         size, inner, spread = _sizes(values[row])
@@ -92,14 +92,14 @@ def read_windows(
             reading.rescale = _shrinkage(spread, noise, allowed)
             continue
         misfit = _misfit(series, degree, window, probes[window.index], probed[window.index], level, unit, work)
-        if not misfit <= 8 * allowed:
+        if not misfit <= max(2 * rounding + 10 * noise, probe_leniency * spread, 16 * window.noise / unit):
             reading.rescale = 1 / 16
             continue
         rate = _decay_rate(series, degree, noise)
         position = (window.x - window.centre) / window.radius
         value, slope = _differentiate(series, degree, position, order, weights)
         doubt = max(noise, (misfit - 2 * rounding) / 4)
-        error = doubt * _amplification(weights, max(degree, order), rate)
+        error = doubt * _amplification(weights, max(degree, order), rate * (1 - 0.6 * position**2))
         # A rounding of x or of a constant inside f is the same at every node, so no coefficient reveals it.
         error += epsilon * ((order + 1) / 2 * abs(value) + abs(slope * window.x / window.radius) / 2)
         mantissa, exponent = math.frexp(window.radius)
@@ -108,12 +108,14 @@ def read_windows(
         reading.error = max(math.ldexp(error * factor, shift), TINY)
         reading.nearby = math.ldexp(max(abs(value), abs(slope) / COUNT) * factor, shift)
         reading.resolved, reading.degree = True, degree
+        while reading.degree > 0 and abs(series[reading.degree]) < 30 * noise:
+            reading.degree -= 1
         growth = math.log2(size / inner) if inner > 0 and window.noise < rounding * unit else 0.0
         centre = abs(level) / unit + least * epsilon
         reading.rescale, reading.gain = _best_rescale(order, degree, rate, growth, max(size / centre, 1.0))
 
 
-@compiled
+@compiled_sums
 def _sizes(values: Floats) -> tuple[float, float, float]:
     """Return the mean of |f| over the window and over its inner half, and the mean departure from the middle."""
     outer = inner = spread = 0.0
@@ -121,7 +123,7 @@ def _sizes(values: Floats) -> tuple[float, float, float]:
         outer += abs(values[j]) / COUNT
         spread += abs(values[j] / COUNT - values[HALF] / COUNT)
     for j in range(COUNT // 3, COUNT - COUNT // 3):
-        inner += abs(values[j]) / (COUNT - 2 * (COUNT // 3))
+        inner += abs(values[j]) * (1 / (COUNT - 2 * (COUNT // 3)))
     return outer, inner, spread
 
 
@@ -135,7 +137,7 @@ def _clear_of_gaps(values: Floats, position: float) -> float:
     return max(0.7 * nearest, 1 / 64)
 
 
-@compiled
+@compiled_fused
 def _expand(values: Floats, level: float, unit: float, series: Floats, work: Floats) -> None:
     """Fill `series` with the coefficients of (f - level) / unit, by parity, which halves the work."""
     scale = 1 / unit
@@ -174,7 +176,7 @@ def _shrinkage(spread: float, tail: float, floor: float) -> float:
     return min(max(math.sinh(rate) / math.sinh(wanted), 1 / 16), 0.7)
 
 
-@compiled
+@compiled_fused
 def _misfit(
     series: Floats, degree: int, window: Any, probes: Floats, probed: Floats, level: float, unit: float, work: Floats
 ) -> float:
@@ -187,7 +189,7 @@ def _misfit(
             work[1, j], work[2, j] = term - fall * work[2, j] + rise * work[0, j] * work[1, j], work[1, j]
     worst = 0.0
     for j in range(PROBES):
-        if abs(work[0, j]) <= 1 + GRID:
+        if abs(work[0, j]) <= 1 + GRID and window.lower <= probes[j] <= window.upper:
             if not math.isfinite(probed[j]):
                 return math.inf
             # The series itself is least certain at the ends of the window.
@@ -203,7 +205,7 @@ def _decay_rate(series: Floats, degree: int, noise: float) -> float:
     return math.log(height / noise) / max(degree + 1 - start, 1)
 
 
-@compiled
+@compiled_fused
 def _differentiate(series: Floats, degree: int, position: float, order: int, weights: Floats) -> tuple[float, float]:
     """Return derivatives `order` and `order` + 1 of the series, and fill `weights` with each term's share."""
     previous, current, steeper_previous, steeper = 0.0, 1.0, 0.0, 0.0
