@@ -1,48 +1,53 @@
 """The two sums over rows and atoms that the NPMLE repeats. Densities here lack the factor 1/(σ√2π), which cancels."""
 
-import math
-
 import numpy as np
 
-from estimators._compiled import compiled
+from estimators._compiled import compiled, compiled_sums
+from estimators._mixture.kernel import exponentiate
 from estimators._validate import Floats
 
 REACH = 10.0
 """In units of a row's σ. An atom further away adds under 2e-22 of its mass to that row's density."""
 
 
-@compiled
+@compiled_sums
 def densities(y: Floats, sigma: Floats, atoms: Floats, masses: Floats) -> Floats:
     """Return Σ_j masses[j] exp(−z²/2) for each row, where z = (y − atoms[j])/σ and the atoms increase."""
-    out = np.zeros(len(y))
+    out, kernels = np.empty(len(y)), np.empty(len(atoms))
     for i in range(len(y)):
-        j = _first_from(atoms, y[i] - REACH * sigma[i])
-        while j < len(atoms) and atoms[j] <= y[i] + REACH * sigma[i]:
-            out[i] += masses[j] * math.exp(-(((y[i] - atoms[j]) / sigma[i]) ** 2) / 2)
-            j += 1
+        first, last = _near_kernels(y[i], sigma[i], atoms, kernels)
+        near, total = masses[first:last], 0.0
+        for j in range(len(near)):
+            total += near[j] * kernels[j]
+        out[i] = total
     return out
 
 
-@compiled
-def gradient(y: Floats, sigma: Floats, factors: Floats, at: Floats) -> Floats:
+@compiled_sums
+def gradient(y: Floats, sigma: Floats, factors: Floats, at: Floats) -> tuple[Floats, Floats, Floats]:
     """Return D(x) = Σ_i factors[i] exp(−z²/2), D′ and D″ at increasing points, where z = (y[i] − x)/σ[i]."""
-    out = np.zeros((3, len(at)))
+    heights, slopes, bends, kernels = np.zeros(len(at)), np.zeros(len(at)), np.zeros(len(at)), np.empty(len(at))
     for i in range(len(y)):
-        j, rate = _first_from(at, y[i] - REACH * sigma[i]), 1 / sigma[i]
-        while j < len(at) and at[j] <= y[i] + REACH * sigma[i]:
-            z = (y[i] - at[j]) * rate
-            term = factors[i] * math.exp(-z * z / 2)
-            out[0, j] += term
-            out[1, j] += term * z * rate
-            out[2, j] += term * (z * z - 1) * rate * rate
-            j += 1
-    return out
+        first, last = _near_kernels(y[i], sigma[i], at, kernels)
+        near, height, slope, bend = at[first:last], heights[first:last], slopes[first:last], bends[first:last]
+        centre, factor, precision = y[i], factors[i], 1 / sigma[i] ** 2
+        for j in range(len(near)):
+            term, score = factor * kernels[j], (centre - near[j]) * precision
+            height[j] += term
+            slope[j] += term * score
+            bend[j] += term * (score * score - precision)
+    return heights, slopes, bends
 
 
 @compiled
-def _first_from(points: Floats, least: float) -> int:
-    first, last = 0, len(points)
-    while first < last:
-        middle = (first + last) // 2
-        first, last = (middle + 1, last) if points[middle] < least else (first, middle)
-    return first
+def _near_kernels(y: float, sigma: float, points: Floats, kernels: Floats) -> tuple[int, int]:
+    """Return the range of points within reach of a row, and start `kernels` with exp(−z²/2) for them."""
+    first, last = (
+        int(np.searchsorted(points, y - REACH * sigma)),
+        int(np.searchsorted(points, y + REACH * sigma, "right")),
+    )
+    near, rate = points[first:last], -0.5 / sigma**2
+    for j in range(len(near)):
+        kernels[j] = rate * (y - near[j]) ** 2
+    exponentiate(kernels, len(near))
+    return first, last

@@ -33,7 +33,9 @@ def maximise_likelihood(sample: "WeightedSample", tolerance: float) -> tuple[Gau
         gap = max(search.count * float(np.log(heights.max())), 0.0)
         if gap <= tolerance or number == ROUNDS:
             break
-        search.improve(peaks[heights > 1], staggered=number % 2 == 1)
+        # A peak no higher than its nearest atom calls for a change of mass, and would only crowd that atom.
+        promising = heights > np.maximum(search.nearest_heights(peaks), 1) + tolerance / search.count / 4
+        search.improve(peaks[promising], staggered=number % 2 == 1)
     return search.prior(), gap
 
 
@@ -54,7 +56,7 @@ class _Search:
         self.masses = np.bincount(nearest, self.share)
         # D is concave at a maximum, which takes a row within its own σ.
         cells = np.unique(self.atoms[nearest] + 1j * steps)
-        self.grid = np.unique(cells.real[:, None] + cells.imag[:, None] * np.arange(-20, 21) / 8)
+        self.grid = np.unique(cells.real[:, None] + cells.imag[:, None] * np.arange(-10, 11) / 4)
         if len(self.atoms) > limits.GRID:
             raise ValueError(
                 f"the data are so spread out that the NPMLE needs a grid of {len(self.atoms):,} atoms, past the limit "
@@ -77,6 +79,11 @@ class _Search:
             at = np.clip(at - slope / np.where(curvature < 0, curvature, -np.inf), lower, upper)
         at = np.unique(np.append(at, self.grid[heights == heights.max()]))
         return at, gradient(self.y, self.sigma, factors, at)[0]
+
+    def nearest_heights(self, points: Floats) -> Floats:
+        """Return D at the atom nearest to each point."""
+        heights = gradient(self.y, self.sigma, self.share / self.density, self.atoms)[0]
+        return heights[np.searchsorted((self.atoms[1:] + self.atoms[:-1]) / 2, points)]
 
     def improve(self, candidates: Floats, *, staggered: bool) -> None:
         atoms = np.union1d(self.atoms, candidates)
