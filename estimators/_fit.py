@@ -6,11 +6,13 @@ from typing import TYPE_CHECKING, TypeAlias, overload
 import numpy as np
 from numpy.typing import ArrayLike
 
+from estimators import limits
 from estimators._fits.base import Fit, is_dask_array
 from estimators._methods.base import Method, PriorMethod
 from estimators._methods.lanczos import Lanczos
+from estimators._summary.noise_classes import informative
 from estimators._summary.summary import Summary
-from estimators._validate import Floats, Reals, noise_array, positive_number, real_values, whole_number
+from estimators._validate import Floats, Reals, noise_array, positive_number, real_values, require, whole_number
 
 if TYPE_CHECKING:
     from estimators._fits.prior import PriorFit
@@ -67,7 +69,7 @@ def summarize(
     if is_dask_array(y):
         from estimators._dask import summarize_chunks
 
-        return summarize_chunks(y, sigma, method)
+        return summarize_chunks(y, sigma, method, total)
     if isinstance(y, Iterator):
         sigma = positive_number("sigma, for an iterator over batches,", sigma)
         parts = (summarize(batch, sigma, method, total=total) for batch in y)
@@ -97,11 +99,13 @@ def observations(y: ArrayLike) -> Reals:
 
 
 def one_or_each_sigma(sigma: ArrayLike, count: int, method: Method) -> float | Floats:
-    if np.ndim(sigma) == 0:
-        return positive_number("sigma", sigma)
     noise = noise_array(sigma)
-    if noise.shape != (count,):
+    if noise.ndim and noise.shape != (count,):
         raise ValueError(f"y has {count} values but sigma has shape {noise.shape}; pass one sigma, or one for each row")
+    in_range = ~informative(noise) | ((noise >= 1 / limits.SCALE) & (noise <= limits.SCALE))
+    require("sigma", noise, in_range, f"the limits are {1 / limits.SCALE:g} and {limits.SCALE:g}, so change units")
+    if not noise.ndim:
+        return positive_number("sigma", noise)
     return noise if isinstance(method, PriorMethod) else method.one_sigma(noise)
 
 

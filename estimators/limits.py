@@ -20,3 +20,6 @@ DEGREE = 100
 
 GRID = 100_000
 """Atoms in a discrete prior or a fitting grid, and points in one table of references."""
+
+SCALE = 1e100
+"""A fit's sigma and bandwidth lie between 1/SCALE and SCALE, so that their squares are ordinary floats."""

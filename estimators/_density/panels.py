@@ -19,11 +19,12 @@ from estimators._validate import Floats
 DEGREE = 24
 _POINTS, _TO_COEFFICIENTS = chebyshev_rule(DEGREE)
 _EPSILON = float(np.finfo(np.float64).eps)
-_TOLERANCE = 16 * _EPSILON
+_LOOSEST = 1e-11
+_FAR_MISS = 1e5
 # Nearby queries share panels, up to this many windows apart; offsets within a group then keep their digits.
 _GROUP_SPAN = 32
-# The share of max(σ^k, |κ̂_k|) that rounding may take before the other form of the integral is tried.
-_ROUNDING_BUDGET = 1e-9
+# The share of max(σ^k, |κ̂_k|) that the panels' error may take.
+_BUDGET = 1e-9
 
 # A panel is a row: its ends; μ at its left end, as a base and an offset; its error and the coefficients of μ's rise,
 # both in bandwidths; then that rise at the Gauss nodes.
@@ -46,10 +47,14 @@ def gauss_rule(order: int) -> Rule:
 def lanczos_rows(smoother: Smoother, steps: Floats, rule: Rule, base: Floats, offset: Floats, out: Floats) -> None:
     """Write κ̂_1 − y, κ̂_2, … by equation (7) at each y = base + offset, which must ascend, to a row of `out`."""
     bandwidth, sigma = smoother.bandwidth, smoother.sigma
-    gain, margin = (sigma / bandwidth) ** 2, bandwidth / 1024
-    for step in steps:
-        margin = max(margin, step)
-    scratch, start = np.empty((4, len(rule.nodes))), 0
+    gain, margin, tolerance = (sigma / bandwidth) ** 2, bandwidth / 1024, _LOOSEST
+    # factors[k] takes an integral of μ, in bandwidths, to κ̂_(k+1)/σ^(k+1).
+    factors, constant = np.empty(len(steps)), 0.5
+    for k in range(len(steps)):
+        constant *= 2 * k + 1
+        factors[k] = constant * (sigma / bandwidth) * (sigma / steps[k]) ** k
+        margin, tolerance = max(margin, 1.01 * steps[k]), min(tolerance, _BUDGET / (4 * factors[k]))
+    scratch, start = np.empty((3, len(rule.nodes))), 0
     while start < len(base):
         origin, stop, last = base[start], start + 1, offset[start]
         while stop < len(base):
@@ -57,59 +62,68 @@ def lanczos_rows(smoother: Smoother, steps: Floats, rule: Rule, base: Floats, of
             if following - last > 2 * margin + bandwidth or following > _GROUP_SPAN * max(margin, bandwidth):
                 break
             stop, last = stop + 1, max(last, following)
-        panels = _resolve(smoother, len(steps), rule, origin, offset[start] - 1.01 * margin, last + 1.01 * margin)
-        home = 0
+        panels, home = _resolve(smoother, rule, tolerance, origin, offset[start] - margin, last + margin), 0
         for i in range(start, stop):
-            y = (base[i] - origin) + offset[i]
+            y, unit = (base[i] - origin) + offset[i], 1.0
             while panels[home, HIGH] < y:
                 home += 1
-            integral, _ = _integrate(panels, home, y, steps[0], 0, bandwidth, rule, scratch)
-            level = (panels[home, MEAN_BASE] - base[i]) + (panels[home, MEAN_OFFSET] - offset[i])
-            out[i, 0] = gain * (level + bandwidth * integral / 2)
-            constant, unit = 0.5, sigma
-            for k in range(1, len(steps)):
-                constant, unit = constant * (2 * k + 1), unit * sigma
+            for k in range(len(steps)):
                 integral, error = _integrate(panels, home, y, steps[k], k, bandwidth, rule, scratch)
-                factor = constant * unit * (sigma / bandwidth) * (sigma / steps[k]) ** k
-                value = factor * integral + (unit * (1 - gain) if k == 1 else 0.0)
-                if not factor * error < _ROUNDING_BUDGET * max(unit, abs(value)):
+                value, error, unit = factors[k] * integral + (1 - gain) * (k == 1), factors[k] * error, unit * sigma
+                if k > 0 and not error < _BUDGET * max(1.0, abs(value)):
                     # A short window cancels. The other form does not, but it can miss a step, so the two must agree.
-                    average = _average_derivative(smoother, base[i], offset[i], steps[k], k, constant, rule)
-                    value = value if abs(average - value) > 2 * factor * error else average
-                out[i, k] = value
+                    average = _average_derivative(smoother, base[i], offset[i], steps[k], k, rule) / unit
+                    value = value if abs(average - value) > 2 * error else average
+                out[i, k] = value * unit
+            out[i, 0] += gain * ((panels[home, MEAN_BASE] - base[i]) + (panels[home, MEAN_OFFSET] - offset[i]))
         start = stop
 
 
 @compiled
-def _resolve(smoother: Smoother, order: int, rule: Rule, origin: float, low: float, high: float) -> Floats:
-    """Return ascending panels that cover origin + [low, high], each bisected until its series has decayed."""
-    bandwidth, columns = smoother.bandwidth, AT_NODES + len(rule.nodes)
-    panels, count, ends = np.empty((16, columns)), 0, [high]
-    rise, mean = np.zeros(DEGREE + 1), np.empty(1)
+def _resolve(smoother: Smoother, rule: Rule, tolerance: float, origin: float, low: float, high: float) -> Floats:
+    """Return ascending panels that cover origin + [low, high], each as wide as the decay of its series allows."""
+    panels, count = np.empty((16, AT_NODES + len(rule.nodes))), 0
+    ends, width = [high], math.inf
     while ends:
         if count == len(panels):
             panels = np.concatenate((panels, panels))
-        panel, high = panels[count], ends[-1]
-        half = (high - low) / 2
-        first_base, first_offset, _ = tilted_cumulants(smoother, origin, low, order, mean)
-        for j in range(DEGREE, 0, -1):
-            mean_base, mean_offset, _ = tilted_cumulants(smoother, origin, low + half * (1 + _POINTS[j]), order, mean)
-            rise[j] = ((mean_base - first_base) + (mean_offset - first_offset)) / bandwidth
-        for k in range(DEGREE + 1):
-            panel[SERIES + k] = 0.0
-            for j in range(DEGREE + 1):
-                panel[SERIES + k] += _TO_COEFFICIENTS[k, j] * rise[j]
-        tail = max(abs(panel[AT_NODES - 1]), abs(panel[AT_NODES - 2]), abs(panel[AT_NODES - 3]))
-        # Points are rounded, which blurs a steep μ. A step narrower than that blur ends the bisection.
-        blur = _EPSILON * (max(abs(low), abs(high)) + bandwidth) * abs(rise[DEGREE]) / half
-        if tail > _TOLERANCE * (1 + abs(rise[DEGREE])) + 2 * blur:
-            ends.append(low + half)
-            continue
-        panel[LOW], panel[HIGH], panel[MEAN_BASE], panel[MEAN_OFFSET] = low, high, first_base, first_offset
-        panel[ERROR] = tail + blur + _EPSILON * (1 + abs(rise[DEGREE]))
-        _evaluate(panel, 0.0, 1.0, rule.nodes, panel[AT_NODES:])
-        count, low = count + 1, ends.pop()
+        panel = panels[count]
+        panel[LOW], panel[HIGH] = low, ends[-1] if ends[-1] - low < 1.1 * width else low + width
+        excess, width = _interpolate(smoother, tolerance, origin, panel), panel[HIGH] - low
+        # Once the series converges, its tail goes roughly as the width to the power DEGREE.
+        growth = 0.9 * excess ** (-1 / DEGREE)
+        if excess > _FAR_MISS:
+            ends.append(low + width / 2)
+        elif excess > 1:
+            width *= 0.9 * growth
+        else:
+            _evaluate(panel, 0.0, 1.0, rule.nodes, panel[AT_NODES:])
+            count, low, width = count + 1, panel[HIGH], width * max(growth, 1.0)
+            if low == ends[-1]:
+                ends.pop()
     return panels[:count]
+
+
+@compiled
+def _interpolate(smoother: Smoother, tolerance: float, origin: float, panel: Floats) -> float:
+    """Fill in a panel whose ends are set. Return the tail of its series over what is allowed."""
+    bandwidth, low, half = smoother.bandwidth, panel[LOW], (panel[HIGH] - panel[LOW]) / 2
+    mean, series, rise = np.empty(1), panel[SERIES:AT_NODES], 0.0
+    for j in range(DEGREE + 1):
+        mean_base, mean_offset, _ = tilted_cumulants(smoother, origin, low + half * (1 + _POINTS[j]), mean)
+        if j == 0:
+            panel[MEAN_BASE], panel[MEAN_OFFSET] = mean_base, mean_offset
+        rise = ((mean_base - panel[MEAN_BASE]) + (mean_offset - panel[MEAN_OFFSET])) / bandwidth
+        for k in range(DEGREE + 1):
+            series[k] = series[k] + _TO_COEFFICIENTS[k, j] * rise if j else 0.0
+    tail = max(abs(series[DEGREE]), abs(series[DEGREE - 1]), abs(series[DEGREE - 2]))
+    # Points are rounded, which blurs a steep μ. A step narrower than that blur ends the bisection.
+    blur = _EPSILON * (abs(low) + 2 * half + bandwidth) * abs(rise) / half
+    rounding = _EPSILON * (1 + abs(rise))
+    panel[ERROR] = tail + blur + rounding
+    allowed = max(tolerance, 16 * rounding) + 2 * blur
+    # A tail that is all rounding says nothing of the decay, so report a wide margin.
+    return tail / allowed if tail > rounding + blur / 8 else 2.0**-DEGREE
 
 
 @compiled_sums
@@ -126,7 +140,7 @@ def _evaluate(panel: Floats, centre: float, scale: float, nodes: Floats, out: Fl
 def _integrate(
     panels: Floats, home: int, y: float, step: float, order: int, bandwidth: float, rule: Rule, scratch: Floats
 ) -> tuple[float, float]:
-    """Return ∫ P_order(t) (μ(y + step·t) − μ at the home panel's left end) dt, in bandwidths, and a bound on its error."""
+    """Return ∫ P_order(t) (μ(y + step·t) − μ at the home panel's left end) dt, in bandwidths, and its error."""
     index, integral, error = home, 0.0, 0.0
     while index > 0 and panels[index, LOW] - y > -step:
         index -= 1
@@ -162,16 +176,15 @@ def _legendre_sum(
 
 
 @compiled
-def _average_derivative(
-    smoother: Smoother, base: float, offset: float, step: float, order: int, constant: float, rule: Rule
-) -> float:
-    """Use Rodrigues' formula: D_h^(k) m̂ is the mean of m̂^(k)(y + ht) under the density c_k (1 − t²)^k / (2^k k!)."""
+def _average_derivative(smoother: Smoother, base: float, offset: float, step: float, order: int, rule: Rule) -> float:
+    """Use Rodrigues' formula: D_h^(k) m̂ is the mean of m̂^(k)(y + ht) under a density ∝ (1 − t²)^k."""
     count = len(rule.nodes)
     bases, offsets, rows = np.empty(count), np.empty(count), np.empty((count, order + 2))
     for g in range(count):
         bases[g], offsets[g] = base, offset + step * rule.nodes[g]
     kde_rows(smoother, bases, offsets, rows)
-    total = 0.0
+    total = mass = 0.0
     for g in range(count):
-        total += rule.weights[g] * ((1 - rule.nodes[g] ** 2) / 2) ** order * rows[g, order + 1]
-    return constant * total / math.gamma(order + 1)
+        weight = rule.weights[g] * (1 - rule.nodes[g] ** 2) ** order
+        total, mass = total + weight * rows[g, order + 1], mass + weight
+    return total / mass

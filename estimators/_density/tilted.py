@@ -38,10 +38,8 @@ class Smoother(NamedTuple):
 
 
 @compiled
-def tilted_cumulants(
-    smoother: Smoother, base: float, offset: float, order: int, out: Floats
-) -> tuple[float, float, float]:
-    """Write c_k/a^k at y = base + offset to `out`, leaving out only terms that cannot move κ̂_order.
+def tilted_cumulants(smoother: Smoother, base: float, offset: float, out: Floats) -> tuple[float, float, float]:
+    """Write c_k/a^k at y = base + offset to `out`.
 
     Return μ as a base and an offset, and then log f̂.
     """
@@ -49,9 +47,9 @@ def tilted_cumulants(
     count = nodes.shape[1]
     right = _count_below(nodes[POSITION], count, y)
     distance = min(abs(y - nodes[POSITION, max(right - 1, 0)]), abs(y - nodes[POSITION, min(right, count - 1)]))
-    # Terms are dropped once they are below rounding even if all n lie there, with their leverage on κ̂_order.
+    # Terms are dropped once they are below rounding even if all n lie there, with their leverage on the highest order.
     leverage = (4 + 2 * distance / bandwidth) * max(1.0, smoother.sigma / bandwidth)
-    cut = math.log(smoother.size / _EPSILON) + order * math.log(leverage)
+    cut = math.log(smoother.size / _EPSILON) + len(out) * math.log(leverage)
     reach = math.hypot(distance, bandwidth * math.sqrt(2 * cut))
     reach += 4 * _EPSILON * (abs(y) + reach) + smoother.width
     if distance > CELL_REACH * bandwidth:
@@ -121,7 +119,7 @@ def kde_rows(smoother: Smoother, base: Floats, offset: Floats, out: Floats) -> N
     order, sigma = out.shape[1] - 1, smoother.sigma
     cumulants, ratio = np.empty(order), sigma / smoother.bandwidth
     for i in range(len(base)):
-        mean_base, mean_offset, out[i, 0] = tilted_cumulants(smoother, base[i], offset[i], order, cumulants)
+        mean_base, mean_offset, out[i, 0] = tilted_cumulants(smoother, base[i], offset[i], cumulants)
         out[i, 1] = ratio * ratio * ((mean_base - base[i]) + (mean_offset - offset[i]))
         unit = sigma * ratio
         for k in range(2, order + 1):

@@ -37,6 +37,8 @@ class PreciseFit(PriorFreeFit):
                 "Lanczos(digits=) needs the whole sample in memory; pass a list or an array, or drop digits"
             )
         self._values = observations(y)
+        if not len(self._values):
+            raise ValueError("y is empty; pass at least one observation")
         self.count = whole_number("the number of observations", len(self._values), least=1, most=limits.PRECISE_ROWS)
         self.sigma = one_or_each_sigma(sigma, self.count, method)
         assert method.digits is not None

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import TYPE_CHECKING
 
+from estimators import limits
 from estimators._methods.base import Method
 from estimators._validate import positive_number
 
@@ -28,8 +29,13 @@ class Kde(Method):
     bandwidth: float | None = None
 
     def __post_init__(self) -> None:
-        if self.bandwidth is not None:
-            positive_number("bandwidth", self.bandwidth)
+        if self.bandwidth is None:
+            return
+        if not 1 / limits.SCALE <= positive_number("bandwidth", self.bandwidth) <= limits.SCALE:
+            raise ValueError(
+                f"bandwidth is {self.bandwidth}; the limits are {1 / limits.SCALE:g} and {limits.SCALE:g}, "
+                "so change units"
+            )
 
     def bandwidth_for(self, sigma: float, count: int) -> float:
         return power_law(sigma, count, BANDWIDTH_EXPONENT) if self.bandwidth is None else self.bandwidth

@@ -22,7 +22,8 @@ PAGE = 1 << PAGE_BITS
 MOST_PAGES = 1024
 PAGE_REACH = 1 << 15
 SUBSAMPLE = 1 << 13
-BLOCK = 1 << 17
+BLOCK = 1 << 18
+STRIP = 128
 # Each thread has its own pages, and a few threads already saturate the memory bus.
 MOST_THREADS = 4
 
@@ -31,7 +32,7 @@ class Pages(NamedTuple):
     first: float
     """The index of the first bin that `slots` covers."""
     slots: NDArray[np.int32]
-    """For each page from there on, the row of its first bin, or −1 if its values spill."""
+    """For each page from there on, the row of its first bin, or −1 if its values spill, as the last page's do."""
     rows: int
 
 
@@ -58,17 +59,17 @@ def _busy_pages(y: Reals, width: float) -> Pages:
         hits = np.floor(np.rint(y[:: max(PAGE, len(y) // SUBSAMPLE)].astype(np.float64) / width) / PAGE)
     hits = np.sort(hits[np.isfinite(hits)])
     if not len(hits):
-        return Pages(0.0, np.empty(0, np.int32), 0)
+        return Pages(0.0, np.full(1, -1, np.int32), 0)
     pages, counts = np.unique(hits[np.abs(hits - hits[len(hits) // 2]) < PAGE_REACH], return_counts=True)
     pages = np.sort(pages[np.argsort(-counts, kind="stable")[:MOST_PAGES]])
-    slots = np.full(int(pages[-1] - pages[0]) + 1, -1, np.int32)
+    slots = np.full(int(pages[-1] - pages[0]) + 2, -1, np.int32)
     slots[(pages - pages[0]).astype(np.intp)] = np.arange(len(pages)) * PAGE
     return Pages(float(pages[0]) * PAGE, slots, len(pages) * PAGE)
 
 
 def _spills(y: Reals, part: slice, width: float, pages: Pages, dense: Floats) -> Iterator[Floats]:
     """Add y[part] to the dense pages, and yield what spills, sorted, a buffer at a time."""
-    buffer, held = np.empty(2 * BLOCK), 0
+    buffer, held = np.empty(min(2 * BLOCK, part.stop - part.start)), 0
     for start in range(part.start, part.stop, BLOCK):
         stop = min(start + BLOCK, part.stop)
         block = np.ascontiguousarray(y[start:stop], np.float64)
@@ -113,19 +114,23 @@ _add_powers = intrinsic(_emit_add_powers)
 def _add_block(
     y: Floats, inverse: float, first: float, slots: NDArray[np.int32], dense: Floats, spill: Floats, held: int
 ) -> int:
-    span = float(len(slots) * PAGE)
-    for i in range(len(y)):
-        scaled = y[i] * inverse
-        nearest = np.rint(scaled)
-        position = nearest - first
-        if 0 <= position < span:
-            index = np.int64(position)
-            slot = slots[np.uint64(index) >> np.uint64(PAGE_BITS)]
+    outside = float((len(slots) - 1) * PAGE)
+    indices, residuals = np.empty(STRIP, np.uint32), np.empty(STRIP)
+    for start in range(0, len(y), STRIP):
+        strip = y[start : start + STRIP]
+        # This loop vectorises, and it leaves the next one short enough to keep many cache misses in flight.
+        for i in range(len(strip)):
+            nearest = np.rint(strip[i] * inverse)
+            residuals[i], position = strip[i] * inverse - nearest, nearest - first
+            position = position if position >= 0 else outside
+            indices[i] = np.int32(position if position < outside else outside)
+        for i in range(len(strip)):
+            slot = slots[indices[i] >> PAGE_BITS]
             if slot >= 0:
-                _add_powers(dense, slot + (index & (PAGE - 1)), scaled - nearest)
-                continue
-        spill[held] = y[i]
-        held += 1
+                _add_powers(dense, slot + (indices[i] & (PAGE - 1)), residuals[i])
+            else:
+                spill[held] = strip[i]
+                held += 1
     return held
 
 

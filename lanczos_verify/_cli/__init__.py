@@ -10,7 +10,7 @@ from typing import NoReturn
 import click
 
 BAD_INPUT = 2
-COMMANDS = ("verify", "reference", "estimate", "study")
+COMMANDS = ("verify", "reference", "estimate", "simulate", "study")
 
 
 class Commands(click.Group):
