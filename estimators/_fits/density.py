@@ -1,5 +1,6 @@
 """Fits that smooth the sample and fit no prior: `Kde` and `Lanczos`."""
 
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -58,12 +59,11 @@ class DensityFit(PriorFreeFit):
             self._needs_prior("sigma=")
         with np.errstate(over="ignore"):
             units = self.sigma ** np.arange(1.0, order + 1)
-        rows = tabulated(lambda *y: self._rows(*y, order), at.ravel(), bin_width(self.bandwidth / 2), units)
+        rows = tabulated(partial(self._rows, order=order), at.ravel(), bin_width(self.bandwidth / 2), units)
         cumulants = rows.reshape(order, *at.shape)
         cumulants[0] += at
-        require(
-            "at", at, np.isfinite(cumulants).all(axis=0), "a cumulant there overflows float64; use Lanczos(digits=)"
-        )
+        finite = np.asarray(np.isfinite(cumulants).all(axis=0))
+        require("at", at, finite, "a cumulant there overflows float64; use Lanczos(digits=)")
         self._warn_of_negative_variance(at, cumulants)
         return cumulants
 
