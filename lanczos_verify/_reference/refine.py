@@ -17,18 +17,27 @@ def refine(
     compute: Callable[[], list[arb]], *, digits: int, terms: int, units: Callable[[], Sequence[arb]]
 ) -> list[Enclosure]:
     """Enclose `compute()` with radii within 10^-digits of each value, or of its unit if the value may be zero."""
-    bits = bits_for(digits) + 32 + 3 * terms
-    while bits <= MOST_BITS:
-        with working(bits, terms):
-            values = compute()
-            missing = max(_missing_bits(*pair, digits, bits) for pair in zip(values, units(), strict=True))
-        if missing <= 0:
-            return [Enclosure.around(value, digits) for value in values]
-        bits += missing + 24
-    raise CertificationError(
-        f"{digits} digits are not certain at {MOST_BITS:,} bits of working precision, because too much cancels; "
-        "ask for a lower order, or a y nearer to the prior"
-    )
+    bits, settled = bits_for(digits) + 32 + 3 * terms, None
+    try:
+        while bits <= MOST_BITS:
+            with working(bits, terms):
+                values = compute()
+                pairs = list(zip(values, units(), strict=True))
+                missing = max(_missing_bits(*pair, digits, bits, ZERO_DIGITS) for pair in pairs)
+                if missing <= 0 or all(_missing_bits(*pair, digits, bits, 0) <= 0 for pair in pairs):
+                    settled = [Enclosure.around(value, digits) for value in values]
+                    if missing <= 0:
+                        return settled
+            bits += missing + 24
+        raise CertificationError(
+            f"{digits} digits are not certain at {MOST_BITS:,} bits of working precision, because too much cancels; "
+            "ask for a lower order, or a y nearer to the prior"
+        )
+    except CertificationError:
+        # Only the search for the digits of a possible zero ran out, and the promise is kept without them.
+        if settled is None:
+            raise
+        return settled
 
 
 def powers(base: sp.Expr, count: int) -> Callable[[], list[arb]]:
@@ -36,14 +45,14 @@ def powers(base: sp.Expr, count: int) -> Callable[[], list[arb]]:
     return lambda: [ball(base) ** power for power in range(1, count + 1)]
 
 
-def _missing_bits(value: arb, unit: arb, digits: int, bits: int) -> int:
+def _missing_bits(value: arb, unit: arb, digits: int, bits: int, zero_digits: int) -> int:
     """Estimate how much more precision a value needs. The answer is positive unless the value is tight."""
     if not value.is_finite():
         return bits
     if value.is_exact():
         return 0
     if value.contains(0):
-        return min(bits, _excess(value, unit, digits + ZERO_DIGITS))
+        return min(bits, _excess(value, unit, digits + zero_digits)) if unit > 0 else bits
     return min(bits, _excess(value, value, digits))
 
 

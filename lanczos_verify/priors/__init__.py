@@ -2,6 +2,7 @@
 
 from .base import Prior
 from .cauchy import Cauchy
+from .density import Density
 from .discrete import Discrete
 from .exponential import Exponential
 from .gamma import Gamma
@@ -16,6 +17,7 @@ from .uniform import Uniform
 
 __all__ = [
     "Cauchy",
+    "Density",
     "Discrete",
     "Exponential",
     "Gamma",

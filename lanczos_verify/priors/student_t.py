@@ -5,7 +5,10 @@ import sympy as sp
 
 from estimators._validate import Floats
 
+from .._reference.measures.integrated import Integrated
 from .._reference.numbers import Number, exact, positive
+from .._reference.quadrature.formula import Power, X
+from .._reference.quadrature.pieces import Piece
 from .base import Prior
 
 
@@ -18,7 +21,9 @@ class StudentT(Prior):
         self.variance = sp.Piecewise(
             (self.scale**2 * self.df / (self.df - 2), self.df > 2), (sp.oo, self.df > 1), (sp.nan, True)
         )
-        super().__init__(None, self.df, self.location, self.scale)
+        formula = Power(1 + (X - self.location) ** 2 / (self.df * self.scale**2), -(self.df + 1) / 2)
+        area = self.scale * sp.sqrt(self.df) * sp.beta(self.df / 2, sp.S.Half, evaluate=False)
+        super().__init__(Integrated((Piece(formula, -sp.oo, sp.oo),), area), self.df, self.location, self.scale)
 
     def _draw(self, n: int, rng: np.random.Generator) -> Floats:
         return float(self.location) + float(self.scale) * rng.standard_t(float(self.df), n)

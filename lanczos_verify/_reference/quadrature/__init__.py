@@ -1,0 +1,1 @@
+"""Rigorous integration of a density that is given as a formula."""

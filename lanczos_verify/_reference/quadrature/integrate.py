@@ -1,0 +1,134 @@
+"""Adaptive integration. The cell with the largest bound goes first, so no peak can hide, however narrow or distant."""
+
+import heapq
+import itertools
+import math
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from flint import acb, arb, arb_series, ctx
+
+from ..enclosure import CertificationError
+from .arithmetic import Points
+from .boxes import Balls
+from .cells import Cell, Likelihood, Outskirts, Panel
+from .gauss import choose_rule, weighted_nodes
+from .intervals import INFINITY, ZERO, Interval
+
+MOST_CELLS = 20_000
+MOST_NODES = 500_000
+
+
+class Integral:
+    """Weighted nodes, and bounds for all that they leave out, from which moments about any centre follow."""
+
+    def __init__(self, cells: Iterable[Cell], likelihood: Likelihood | None, bits: int) -> None:
+        """Aim at a relative error of 2^−bits. The bounds hold whether or not that is reached."""
+        self.likelihood, self.accuracy, self.order = likelihood, arb(2) ** -bits, ctx.cap - 1
+        self.positions: list[arb] = []
+        self.weights: list[arb] = []
+        # Each entry (bound, centre, reach) adds at most bound·(|centre − c| + reach)^k to the k-th moment about c.
+        self.errors: list[tuple[arb, arb, arb]] = []
+        self.total = ZERO
+        self._queue: list[tuple[arb, int, Cell, bool]] = []
+        self._count = itertools.count()
+        for cell in cells:
+            self._add(cell)
+        while self._queue:
+            negated, _, cell, sharpened = heapq.heappop(self._queue)
+            if sharpened or not self._requeue_if_overstated(cell, -negated):
+                self._settle(cell, -negated)
+
+    def mass(self) -> arb:
+        return self.total + arb(0, sum(bound for bound, _, _ in self.errors))
+
+    def log_transform(self) -> arb_series:
+        """Enclose log ∫ e^(tx)·integrand dx as a series in t."""
+        if not self.mass() > 0:
+            return arb_series([arb.nan()] * ctx.cap)
+        positions, terms = np.array(self.positions), np.array(self.weights)
+        centre = (terms.dot(positions) / self.total).mid()
+        offsets = positions - centre
+        bounds = np.array([bound for bound, _, _ in self.errors])
+        reaches = np.array([(abs(middle - centre) + reach).upper() for _, middle, reach in self.errors])
+        moments = [self.mass()]
+        for power in range(1, ctx.cap):
+            terms, bounds = terms * offsets, bounds * reaches
+            moments.append((terms.sum() + arb(0, bounds.sum())) / math.factorial(power))
+        return arb_series(moments).log() + arb_series([0, centre])
+
+    def _add(self, cell: Cell) -> None:
+        index = next(self._count)
+        if index > MOST_CELLS or len(self.weights) > MOST_NODES:
+            raise CertificationError(
+                f"the integral is not settled after {index:,} panels and {len(self.weights):,} nodes; "
+                f"the density oscillates or cancels too much near x = {place(cell)}, so simplify it or ask for "
+                "fewer digits"
+            )
+        bound = abs(cell.mass).high
+        if self.likelihood and not bound.is_zero():
+            bound = (bound * self.likelihood.largest(cell.positions)).upper()
+        heapq.heappush(self._queue, (-bound if bound.is_finite() else -INFINITY, -index, cell, False))
+
+    def _requeue_if_overstated(self, cell: Cell, bound: arb) -> bool:
+        """Try the costlier bound in which the slopes of prior and likelihood cancel."""
+        if not isinstance(cell, Panel) or bound <= self.total * self.accuracy:
+            return False
+        sharper = (cell.largest(cell.middle, cell.half, ZERO, self.likelihood) * 2 * cell.half).upper()
+        if overstated := bool(16 * sharper < bound):
+            heapq.heappush(self._queue, (-sharper, -next(self._count), cell, True))
+        return overstated
+
+    def _settle(self, cell: Cell, bound: arb) -> None:
+        if bound <= self.total * self.accuracy or cell.sliver:
+            self.errors.append((bound, *self._extent(cell)))
+        elif not (isinstance(cell, Panel) and bound.is_finite() and self._integrate(cell)):
+            for part in cell.split():
+                self._add(part)
+
+    def _integrate(self, panel: Panel) -> bool:
+        likelihood = self.likelihood
+        centre = Points(panel.middle, likelihood and likelihood.parameters)
+        guess = centre(panel.formula) * (centre(likelihood.at(panel.position)) if likelihood else 1) * panel.half
+        size = max(self.total.abs_upper(), guess.abs_upper() if guess.is_finite() else ZERO)
+        rule = choose_rule(panel, likelihood, size * self.accuracy, self.order) if size > 0 else None
+        if rule is None:
+            return False
+        positions, weights = weighted_nodes(panel, likelihood, rule.nodes)
+        if not panel.heights.low >= 0:
+            _require_no_negative(positions, weights)
+        self.positions.extend(positions)
+        self.weights.extend(weights)
+        self.total += weights.sum()
+        around = Balls(acb(panel.middle + arb(0, rule.reach), arb(0, rule.reach))).flat(panel.position)
+        self.errors.append((rule.error, around.real.mid(), (around - around.real.mid()).abs_upper()))
+        return True
+
+    def _extent(self, cell: Cell) -> tuple[arb, arb]:
+        if isinstance(cell, Outskirts) and self.likelihood:
+            # At a distance d past the start, d^k exp(−d²/2σ²) ≤ (σ√k)^k.
+            return cell.start, self.likelihood.sigma * arb(self.order).sqrt()
+        positions: Interval = cell.positions
+        return (positions.low + positions.high) / 2, (positions.high - positions.low) / 2
+
+
+def place(cell: Cell) -> str:
+    """Say roughly where a cell is."""
+    ends = cell.positions
+    finite = [end for end in (ends.low, ends.high) if end.is_finite()]
+    return shown(sum(finite) / 2) if len(finite) == 2 else "-oo" if ends.low == -INFINITY else "oo"
+
+
+def shown(point: arb) -> str:
+    return f"{float(point):.6g}" if abs(point) < 1e300 else str(point.mid().str(6, radius=False))
+
+
+def negative_density(point: arb) -> ValueError:
+    return ValueError(f"the density is negative at x = {shown(point)}; correct it, or narrow its support")
+
+
+def _require_no_negative(positions: Any, weights: Any) -> None:
+    for position, weight in zip(positions, weights, strict=True):
+        if weight < 0:
+            raise negative_density(position)
