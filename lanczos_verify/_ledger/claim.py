@@ -4,11 +4,11 @@ import inspect
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal, TypeAlias, get_args
+from typing import Literal, TypeAlias
 
 Outcome: TypeAlias = Literal["holds", "refuted", "undecided"]
 Evidence: TypeAlias = Literal["proved", "exact", "argued", "certified", "observed"]
-Check: TypeAlias = Callable[..., None]
+Check: TypeAlias = Callable[..., object]
 Faults: TypeAlias = Mapping[str, Mapping[str, object]]
 
 EVIDENCE: dict[Evidence, str] = {
@@ -43,8 +43,8 @@ class Claim:
             raise ValueError(f"id is {self.id!r}; use letters, digits and hyphens, as in 'my-claim'")
         if self.evidence not in EVIDENCE:
             raise ValueError(f"evidence is {self.evidence!r}; choose one of {', '.join(EVIDENCE)}")
-        if self.expected not in get_args(Outcome):
-            raise ValueError(f"expected is {self.expected!r}; choose one of {', '.join(get_args(Outcome))}")
+        if self.expected not in ("holds", "refuted"):
+            raise ValueError(f"expected is {self.expected!r}; record 'holds' or 'refuted'")
         if isinstance(self.assumptions, str):
             raise TypeError(f"assumptions is the string {self.assumptions!r}; pass a list of strings")
         if not isinstance(self.faults, Mapping) or not self.faults:

@@ -13,8 +13,9 @@ Simplifier: TypeAlias = Callable[[sp.Expr], sp.Expr]
 Decision: TypeAlias = tuple[bool | None, str]
 """True, False or None for undecided, and the reason for either of the last two."""
 
-TRIALS = 6
-SIZES = (*map(sp.Integer, range(1, 8)), *(sp.Rational(top, 11) for top in (2, 3, 5, 7, 9, 13, 17)))
+TRIALS = 8
+FRACTIONS = tuple(sp.Rational(top, 11) for top in range(1, 11))
+SIZES = (*map(sp.Integer, range(1, 8)), *(sp.Rational(top, 11) for top in (2, 5, 9, 13, 17, 41)))
 ORDINARY = (*SIZES, *(-size for size in SIZES))
 UNUSUAL = (sp.I, sp.sqrt(2), sp.S.Zero)
 
@@ -72,9 +73,12 @@ def _cancel_gammas(expression: sp.Expr) -> sp.Expr:
 
 
 def _samples(expression: sp.Expr) -> Iterator[tuple[sp.Expr, str]]:
-    """Yield values at seeded random points that meet the symbols' assumptions. A value that is not certain is NaN."""
+    """Yield values at seeded random points that meet the symbols' assumptions. A value that is not certain is NaN.
+
+    The first point lies in (0, 1) where it can, which is inside most domains that assumptions cannot express.
+    """
     generator = random.Random(0)
-    for _ in range(TRIALS):
+    for trial in range(TRIALS):
         functions = {
             call.func: _positive_function(len(call.args), generator)
             for call in sorted(expression.atoms(AppliedUndef), key=sp.default_sort_key)
@@ -85,7 +89,7 @@ def _samples(expression: sp.Expr) -> Iterator[tuple[sp.Expr, str]]:
             concrete = concrete.replace(function, example)
         concrete = concrete.doit()
         point = {
-            symbol: _allowed_value(symbol, generator)
+            symbol: _allowed_value(symbol, generator, () if trial else FRACTIONS)
             for symbol in sorted(concrete.free_symbols, key=sp.default_sort_key)
             if symbol.is_Symbol and symbol.is_commutative and not symbol.is_Indexed
         }
@@ -94,8 +98,8 @@ def _samples(expression: sp.Expr) -> Iterator[tuple[sp.Expr, str]]:
         yield _certain_value(concrete.subs(point).doit()), f" at {where}" if where else ""
 
 
-def _allowed_value(symbol: sp.Symbol, generator: random.Random) -> sp.Expr:
-    candidates = (*generator.sample(ORDINARY, len(ORDINARY)), *UNUSUAL)
+def _allowed_value(symbol: sp.Symbol, generator: random.Random, preferred: tuple[sp.Expr, ...]) -> sp.Expr:
+    candidates = (*generator.sample(preferred, len(preferred)), *generator.sample(ORDINARY, len(ORDINARY)), *UNUSUAL)
     return next((value for value in candidates if check_assumptions(value, symbol)), symbol)
 
 

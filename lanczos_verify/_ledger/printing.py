@@ -1,4 +1,4 @@
-"""SymPy's printers, adjusted to write sums as people do: y − x, not −x + y."""
+"""SymPy's printers, adjusted to write as people do: y − x for −x + y, and P_n(t) for legendre(n, t)."""
 
 import sympy as sp
 from sympy.printing.latex import LatexPrinter
@@ -13,7 +13,13 @@ class _PositiveTermFirst:
 
 
 class _Latex(_PositiveTermFirst, LatexPrinter):  # type: ignore[misc]
-    pass
+    def _print_Derivative(self, derivative: sp.Derivative) -> str:
+        """Bracket a product, so that the derivative is not read as that of its first factor."""
+        text: str = super()._print_Derivative(derivative)
+        inner = self._print(derivative.expr)
+        if derivative.expr.is_Mul and text.endswith(inner):
+            return rf"{text.removesuffix(inner)}\left[{inner}\right]"
+        return text
 
 
 class _Pretty(_PositiveTermFirst, PrettyPrinter):  # type: ignore[misc]

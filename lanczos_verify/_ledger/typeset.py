@@ -10,7 +10,7 @@ import sympy as sp
 from .printing import drawing, latex
 
 GROUP = r"\((?:[^()]|\([^()]*\))*\)"
-SCRIPT = re.compile(rf"(?<=[^\s_^])(?:_({GROUP}|[^\W_](?![^\W\d_]))|\^(−?(?:{GROUP}|[^\W_]+)))")
+SCRIPT = re.compile(rf"(?<=[^\s_^])(?:_({GROUP}|[0-9]+|[^\W_](?![^\W\d_]))|\^(−?(?:{GROUP}|[^\W_]+)))")
 TAKES_DERIVATIVES = ("f", "g", "m", "D_h")
 """After these, the brackets of ^(n) belong to the notation."""
 

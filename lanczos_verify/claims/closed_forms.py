@@ -24,20 +24,20 @@ MIXTURE_NOISE = sp.Integer(3)
 
 @claim(
     "exact-cumulants",
-    "The closed forms of `exact_cumulants` are those that equations (3) and (4) give from the density of Y.",
+    "The closed forms of exact_cumulants are those that equations (3) and (4) give from the density of Y.",
     evidence="exact",
     scope=f"orders up to {ORDER} and every y, for every normal prior and σ, for three atoms at every σ, and for a "
     "mixture of an atom and a normal at σ = 3",
     faults={"σ^k for σ^2k": {"power": 1}, "the order off by one": {"shift": 1}},
 )
 def closed_forms(work: Work, power: int = 2, shift: int = 0) -> None:
-    work.step("`exact_cumulants` integrates moments against the posterior. This check differentiates f instead.")
+    work.step("The function integrates moments against the posterior. This check differentiates f instead.")
     cases = [("a normal prior", NORMAL, sigma), ("three atoms", ATOMS, sigma), ("a mixture", MIXTURE, MIXTURE_NOISE)]
     for name, parts, noise in cases:
         terms = [weight * normal_density(y - mean, noise**2 + sd**2) for weight, mean, sd in parts]
         density = sum(terms)
         # A constant factor leaves f^(j)/f as it is, and this one clears the square roots.
-        scaled = sum(term * noise * sp.sqrt(2 * sp.pi) for term in terms)
+        scaled = sp.Add(*(term * noise * sp.sqrt(2 * sp.pi) for term in terms))
         ratios = {sp.Symbol(f"r_{order}"): scaled.diff(y, order) / scaled for order in range(1, ORDER + 2)}
         slopes = [slope.as_expr().xreplace(ratios | {sigma: noise}) for slope in mean_derivatives()[: ORDER + 1]]
         cumulants = _closed_forms(parts, noise)

@@ -43,7 +43,7 @@ def kde_bias(
     work: Work, widened: sp.Expr = sigma**2 + a**2, coefficient: sp.Expr = sp.S.Half, bound: sp.Expr = BIAS_BOUND
 ) -> None:
     centre, spread = (sigma**2 * y + a**2 * x) / (sigma**2 + a**2), sigma**2 * a**2 / (sigma**2 + a**2)
-    phi = sp.Function("varphi")
+    phi = sp.Function("φ")
     work.equal(
         "Write φ(z, v) for the normal density of variance v. The kernel times the noise density is a wider normal "
         "density times a density in the observation s.",
@@ -137,6 +137,7 @@ def noise_units(work: Work, bandwidth: sp.Expr = sigma * a, step: sp.Expr = sigm
         "Multiply the data, y and the bandwidth by σ. Each kernel, and so f̂, is divided by σ.",
         normal_density(sigma * (y - s), bandwidth**2),
         normal_density(y - s, a**2) / sigma,
+        show=(),
     )
     scaled = f(y / sigma) / sigma
     work.equal(
@@ -172,7 +173,7 @@ def noise_units(work: Work, bandwidth: sp.Expr = sigma * a, step: sp.Expr = sigm
     },
 )
 def error_balance(work: Work, step: sp.Expr = STEP, rate: sp.Expr = RATE, order: sp.Expr = k - 1) -> None:
-    epsilon, most = sp.symbols("epsilon M", positive=True)
+    epsilon, most = sp.symbols("ε M", positive=True)
     gain = Label("G_(k−1)", "G_{k-1}")
     work.step(
         "The estimate of κ_k applies the operator of order k − 1 to m̂. By cumulant-identity, lanczos-error-bound and "
@@ -232,9 +233,10 @@ def mean_error(work: Work, largest_u: sp.Expr = sp.S.One / 8, width: sp.Expr = W
         show=(),
     )
     work.positive(
-        "Both biases are of order a² = n^(−2u), by kde-bias. With u below 1/8, they exceed the sampling errors.",
+        "The biases of f̂ and f̂′ are of order a² = n^(−2u), as in kde-bias. With u below 1/8, they exceed the "
+        "sampling errors.",
         admissible((sp.S.Half - 2 * u) - 2 * u, largest_u),
-        show=sp.Gt(sp.S.Half - 2 * u, 2 * u),
+        show=sp.Gt(sp.S.Half - 2 * u, 2 * u, evaluate=False),
     )
     estimate, slope_estimate = Label("f̂", r"\hat f"), Label("f̂′", r"\hat f'")
     density, slope = Label("f", "f"), Label("f′", "f'")
@@ -247,7 +249,7 @@ def mean_error(work: Work, largest_u: sp.Expr = sp.S.One / 8, width: sp.Expr = W
     work.positive(
         "The exponent that is left exceeds the premise's. It is positive, which also keeps f̂ above f/2.",
         admissible(exponent - (u - w), largest_u),
-        show=sp.Gt(exponent, u - w),
+        show=sp.Gt(exponent, u - w, evaluate=False),
     )
 
 

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 POSITION = 10
 
-PAPER_CONSTANT = sp.sqrt(2 ** (2 * n + 2) / sp.pi) * sp.gamma(n + sp.Rational(3, 2)) / 2
+PAPER_CONSTANT = sp.sqrt(sp.UnevaluatedExpr(2 ** (2 * n + 2) / sp.pi)) * sp.gamma(n + sp.Rational(3, 2)) / 2
 BETA = beta_integral(n, j)
 MOMENT = legendre_moment(n, j)
 AVERAGING_DENSITY = averaging_density(n, t)
@@ -51,7 +51,7 @@ def kernel_moments(work: Work, moment: sp.Expr = MOMENT, beta: sp.Expr = BETA) -
     work.equal(
         "Let B(n, j) be the integral of t^(2j) (1 − t²)^n. Each derivative below integrates to 0, which gives B one "
         "recurrence in j and one in n.",
-        [sp.Derivative(t * integrand(n + 1, j), t), sp.Derivative(t * integrand(n + 1, 0), t)],
+        [sp.Derivative(sp.powsimp(t * integrand(n + 1, j)), t), sp.Derivative(t * integrand(n + 1, 0), t)],
         [raise_j, raise_n],
         by=lambda difference: sp.cancel(sp.expand(difference)),
     )

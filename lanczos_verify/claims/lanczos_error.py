@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+import mpmath
 import numpy as np
 import sympy as sp
 
@@ -31,7 +32,7 @@ SERIES = 1 / (4**j * sp.factorial(j) * sp.RisingFactorial(n + sp.Rational(3, 2),
 SECOND_MOMENT = beta_integral(n, sp.S.One) / beta_integral(n, sp.S.Zero)
 HIGHER_DERIVATIVE = Label("f⁽ⁿ⁺²⁾(x)", "f^{(n+2)}(x)")
 
-curvature, noise, gain = sp.symbols("M epsilon G_n", positive=True)
+curvature, noise, gain = sp.symbols("M ε G_n", positive=True)
 GAIN = amplification(n)
 BEST_STEP = (n * (2 * n + 3) * gain * noise / curvature) ** (1 / (n + 2))
 
@@ -314,8 +315,6 @@ def _first_derivative_at_zero(function: sp.Expr) -> sp.Expr:
 
 
 def _draw_errors(axes: "Axes") -> None:
-    import mpmath
-
     steps = np.geomspace(1e-3, 4, 10)
     for order in (0, 1, 2, 4):
         errors = [float(est.lanczos_derivative(mpmath.exp, 0, order=order, step=step, digits=40) - 1) for step in steps]

@@ -93,7 +93,8 @@ def as_printed(work: Work, noise: int = 30, power: int = 2, reach: int = 2) -> N
         "itself is unbounded too.",
         sp.limit(ratio / constant, log_n, sp.oo) == sp.limit(error, log_n, sp.oo) == sp.oo,
         show=at_least(
-            Label("error / bound", r"\frac{\mathrm{error}}{\mathrm{bound}}"), in_terms_of_n(ratio) / constant
+            Label("error / bound", r"\frac{\mathrm{error}}{\mathrm{bound}}"),
+            sp.nfloat(in_terms_of_n(ratio), 3, exponent=True) / constant,
         ),
     )
     _show_simulation(work, noise, edge.subs(numbers), sp.Lambda((log_n, largest), least))

@@ -9,6 +9,6 @@ from lanczos_verify._ledger.topics import built_in_claims
 @pytest.mark.parametrize("id", built_in_claims())
 def test_claim_has_its_recorded_outcome(id):
     (result,) = lv.verify(id)
-    assert result.outcome == result.claim.expected != "undecided", result.reason
+    assert result.outcome == result.claim.expected, result.reason
     assert result.faults_rejected == len(result.claim.faults) > 0
     assert result.claim.scope or result.claim.evidence in ("proved", "argued"), "say how far the evidence reaches"
