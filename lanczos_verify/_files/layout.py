@@ -72,14 +72,14 @@ class Reading(NamedTuple):
     header: int | None
 
 
-def records(lines: Iterable[str], delimiter: str, *, strict: bool = False) -> Iterator[Record]:
+def records(lines: Iterable[str], delimiter: str, *, strict: bool = False, skipped: int = 0) -> Iterator[Record]:
     """Yield the rows with their line numbers, which pyarrow does not keep. An empty line is no row."""
-    reader, line = csv.reader(lines, delimiter=delimiter, strict=strict), 0
+    reader, line = csv.reader(lines, delimiter=delimiter, strict=strict), skipped
     try:
         for cells in reader:
             if cells:
-                yield Record(line + 1, reader.line_num, cells)
-            line = reader.line_num
+                yield Record(line + 1, skipped + reader.line_num, cells)
+            line = skipped + reader.line_num
     except csv.Error:
         raise ValueError(
             f"line {line + 1} opens a quotation mark that does not close at the end of its cell; close or remove it"

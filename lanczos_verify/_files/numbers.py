@@ -2,11 +2,11 @@
 
 import re
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from estimators._validate import Floats
+from lanczos_verify._files.arrays import from_texts, is_text, to_floats
 
 MISSING = ("", ".", "na", "n/a", "#n/a", "#na", "<na>", "nan", "null", "none")
 """How R, pandas, Excel, Stata and SQL write a missing value, in lower case."""
@@ -38,26 +38,22 @@ def in_thousands(mark: str) -> str:
     return rf"[-+]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+"
 
 
-def is_text(kind: pa.DataType) -> bool:
-    return kind in (pa.string(), pa.large_string(), pa.string_view())
-
-
 def parse_numbers(batch: pa.RecordBatch, column: int, decimal: str = ".", *, grouped: bool = False) -> Floats:
     """Return one column as floats. With `grouped`, the mark that is not `decimal` may set thousands apart."""
     cells = batch.column(column)
     if pa.types.is_dictionary(cells.type):
         cells = cells.dictionary_decode()
     if not is_text(cells.type):
-        return _floats(cells)
+        return to_floats(cells)
     cells = cells.cast(pa.string())
     if decimal == "." and _parses(cells[:100]):
         try:
-            return _floats(cells)
+            return to_floats(cells)
         except pa.ArrowInvalid:
             pass  # Only a batch with untidy cells pays for tidying them.
     tidy = _tidy(cells, decimal, grouped)
     try:
-        return _floats(tidy)
+        return to_floats(tidy)
     except pa.ArrowInvalid:
         row = _first_failure(tidy)
         raise CellError(row, column, _why_not(cells[row].as_py())) from None
@@ -66,7 +62,7 @@ def parse_numbers(batch: pa.RecordBatch, column: int, decimal: str = ".", *, gro
 def _tidy(cells: pa.Array, decimal: str, grouped: bool) -> pa.Array:
     other = OTHER_MARK[decimal]
     cells = pc.replace_substring(pc.ascii_lower(pc.utf8_trim(cells, PADDING)), "\N{MINUS SIGN}", "-")
-    cells = pc.if_else(pc.is_in(cells, pa.array(MISSING)), None, cells)
+    cells = pc.if_else(pc.is_in(cells, from_texts(MISSING)), pa.nulls(len(cells), pa.string()), cells)
     if grouped:
         has_groups = pc.match_substring_regex(cells, rf"^{in_thousands(other)}(\{decimal}\d*)?$")
         cells = pc.if_else(has_groups, pc.replace_substring(cells, other, ""), cells)
@@ -74,11 +70,6 @@ def _tidy(cells: pa.Array, decimal: str, grouped: bool) -> pa.Array:
         # A point among decimal commas could mean either thing, so it must fail to parse.
         cells = pc.replace_substring(pc.replace_substring(cells, ".", "?"), ",", ".")
     return cells
-
-
-def _floats(cells: pa.Array) -> Floats:
-    # Unchecked, so that a whole number past 2^53 is rounded as NumPy would round it. Text is checked all the same.
-    return np.asarray(cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False))
 
 
 def _parses(cells: pa.Array) -> bool:

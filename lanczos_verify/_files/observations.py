@@ -9,8 +9,9 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from estimators._validate import Floats
+from lanczos_verify._files.arrays import is_text
 from lanczos_verify._files.names import find_column
-from lanczos_verify._files.numbers import CellError, is_text
+from lanczos_verify._files.numbers import CellError
 from lanczos_verify._files.table import Table
 
 _TOTAL_LABEL = re.compile(r"\W*(grand )?(totals?|sum|mean|average)\W*", re.IGNORECASE)
@@ -52,7 +53,7 @@ class Observations:
                 raise ValueError(f"{self.table.place(seen + error.row)}, column {name!r}: {error}") from None
             if len(rows.y):
                 row = len(batch) - 1 - int(np.argmax(rows.complete[::-1]))
-                last = seen + row, batch.take([row]), float(rows.y[-1])
+                last = seen + row, batch.slice(row, 1), float(rows.y[-1])
             with np.errstate(over="ignore", invalid="ignore"):
                 seen, used, total = seen + len(batch), used + len(rows.y), total + float(rows.y.sum())
             yield rows

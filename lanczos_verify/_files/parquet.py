@@ -8,7 +8,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from estimators._validate import Floats
-from lanczos_verify._files.numbers import is_text, parse_numbers
+from lanczos_verify._files.arrays import is_text
+from lanczos_verify._files.numbers import parse_numbers
 from lanczos_verify._files.table import BATCH_BYTES, BATCH_ROWS, Table, damaged
 
 

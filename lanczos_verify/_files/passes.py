@@ -9,6 +9,7 @@ import pyarrow as pa
 import estimators as est
 from estimators._methods.base import Method
 from estimators._validate import Floats
+from lanczos_verify._files.arrays import from_floats
 from lanczos_verify._files.names import result_names
 from lanczos_verify._files.observations import Observations, Rows
 
@@ -84,15 +85,13 @@ class Extension:
         for rows in batches:
             columns = rows.batch.columns
             for position in self._converted:
-                columns[position] = pa.array(rows.numbers[position], from_pandas=True)
+                columns[position] = from_floats(rows.numbers[position], ~np.isnan(rows.numbers[position]))
             columns += [_spread(values, rows) for values in self._results.compute(fit, rows)]
             yield pa.RecordBatch.from_arrays(columns, schema=self.schema)
 
 
 def _spread(values: Floats, rows: Rows) -> pa.Array:
     """Return the complete rows' values in their places, with nulls between."""
-    if len(values) == len(rows.complete):
-        return pa.array(values)
     spread = np.zeros(len(rows.complete))
     spread[rows.complete] = values
-    return pa.array(spread, mask=~rows.complete)
+    return from_floats(spread, rows.complete)

@@ -8,8 +8,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import BinaryIO
 
+import pyarrow as pa
+
 from lanczos_verify._files.layout import Hints
-from lanczos_verify._files.table import Table
+from lanczos_verify._files.table import Table, undecodable
 from lanczos_verify._files.text import TextTable
 
 STANDARD_STREAM = "-"
@@ -26,20 +28,22 @@ def open_table(name: str, hints: Hints) -> Iterator[Table]:
             pipe = sys.stdin.buffer if name == STANDARD_STREAM else stack.enter_context(path.open("rb"))
             if pipe.isatty():
                 raise ValueError("the input is a terminal; name a file, or pipe a table in")
-            path = Path(stack.enter_context(TemporaryDirectory(prefix="lanczos-verify-"))) / "input"
-            _spool(pipe, path)
+            path = _spool(pipe, stack)
         version = _version(path)
-        yield _by_signature(path, hints)
+        yield _by_signature(path, hints, stack)
         if _version(path) != version:
             raise ValueError(f"{name} changed while it was being read; run again once it is complete")
 
 
-def _spool(pipe: BinaryIO, path: Path) -> None:
+def _spool(stream: BinaryIO, stack: ExitStack) -> Path:
+    """Copy a stream to a temporary file that lasts as long as `stack`."""
+    path = Path(stack.enter_context(TemporaryDirectory(prefix="lanczos-verify-"))) / "input"
     try:
         with path.open("wb") as file:
-            shutil.copyfileobj(pipe, file)
+            shutil.copyfileobj(stream, file)
     except OSError as error:
-        raise OSError(f"cannot copy the input to {path}: {error.strerror}; name a file, or set TMPDIR") from None
+        raise OSError(f"cannot copy the input to {path}: {error}; TMPDIR sets the folder for this copy") from None
+    return path
 
 
 def _version(path: Path) -> tuple[int, int]:
@@ -47,13 +51,14 @@ def _version(path: Path) -> tuple[int, int]:
     return status.st_size, status.st_mtime_ns
 
 
-def _by_signature(path: Path, hints: Hints) -> Table:
+def _by_signature(path: Path, hints: Hints, stack: ExitStack) -> Table:
     """Go by the first bytes, since a pipe has no suffix."""
     with path.open("rb") as file:
-        signature = file.read(8)
+        signature = file.read(5)
     if signature.startswith(ARCHIVES):
         raise ValueError("the input is a workbook or a zip archive; save or unpack the table as CSV first")
-    if signature.startswith(b"PAR1") and not signature.decode("latin-1").isprintable():
+    # A header may begin with PAR1 too, but does not go on with a control character.
+    if signature.startswith(b"PAR1") and signature[4:] < b" " and not signature[4:].isspace():
         from lanczos_verify._files.parquet import ParquetTable
 
         for option in ("delimiter", "header_line", "encoding"):
@@ -61,4 +66,13 @@ def _by_signature(path: Path, hints: Hints) -> Table:
                 raise ValueError(f"--{option.replace('_', '-')} is for text, and the input is Parquet; leave it out")
         return ParquetTable(path, hints.decimal)
     compression = next((kind for start, kind in COMPRESSIONS.items() if signature.startswith(start)), None)
-    return TextTable(path, compression, hints)
+    if hints.encoding is None:
+        return TextTable(path, compression, hints)
+    # Decoded ahead, since Python's codecs on pyarrow's threads can hang the interpreter's exit.
+    try:
+        utf8 = pa.transcoding_input_stream(pa.input_stream(path, compression), hints.encoding, "utf-8")
+        return TextTable(_spool(utf8, stack), None, hints)
+    except LookupError:
+        raise ValueError(f"--encoding {hints.encoding!r} is not known; try utf-16, cp1252 or latin-1") from None
+    except UnicodeError:
+        raise undecodable(hints.encoding) from None

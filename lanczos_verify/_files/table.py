@@ -37,3 +37,10 @@ class Table(ABC):
 
 def damaged(error: Exception) -> ValueError:
     return ValueError(f"the input seems cut short or damaged; copy or export it again ({error})")
+
+
+def undecodable(encoding: str) -> ValueError:
+    return ValueError(
+        f"the input is not {encoding} text; name its encoding, as in --encoding cp1252 or --encoding utf-16, "
+        "or save it as UTF-8"
+    )

@@ -11,10 +11,11 @@ from typing import BinaryIO
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lanczos_verify._files.text import contains, text_bytes
+from lanczos_verify._files.arrays import contains, from_texts, text_bytes
 
 FORMATTING_THREADS = 2
 OTHER_FORMATS = {".xlsx", ".xls", ".ods", ".json", ".jsonl", ".feather", ".arrow", ".zip", ".bz2", ".xz", ".zst"}
+_NOTHING, _QUOTE, _LINE_END = from_texts(["", '"', "\n"])
 
 
 def is_parquet(name: str) -> bool:
@@ -48,7 +49,7 @@ def write_table(stream: BinaryIO, name: str, schema: pa.Schema, batches: Iterabl
     # Digits barely compress, so the higher levels take several times as long for a few per cent.
     zipped = name.lower().endswith(".gz")
     with gzip.GzipFile("", "wb", 1, stream, mtime=0) if zipped else nullcontext(stream) as text:
-        text.write(_lines([pa.array([column]) for column in schema.names], delimiter))
+        text.write(_lines([from_texts([column]) for column in schema.names], delimiter))
         # Printing floats is the slowest step, so it runs beside the work on the next batch.
         with ThreadPoolExecutor(FORMATTING_THREADS) as pool:
             pending: deque[Future[pa.Buffer]] = deque()
@@ -72,8 +73,8 @@ def _write_parquet(stream: BinaryIO, schema: pa.Schema, batches: Iterable[pa.Rec
 def _lines(columns: list[pa.Array], delimiter: str) -> pa.Buffer:
     """Join cells into lines. pyarrow's own writer would put quotes around every cell that was read as text."""
     *leading, last = (_as_text(column, delimiter) for column in columns)
-    last = pc.binary_join_element_wise(last, "", "\n", null_handling="replace")
-    return text_bytes(pc.binary_join_element_wise(*leading, last, delimiter, null_handling="replace"))
+    last = pc.binary_join_element_wise(last, _NOTHING, _LINE_END, null_handling="replace")
+    return text_bytes(pc.binary_join_element_wise(*leading, last, from_texts([delimiter])[0], null_handling="replace"))
 
 
 def _as_text(column: pa.Array, delimiter: str) -> pa.Array:
@@ -81,5 +82,5 @@ def _as_text(column: pa.Array, delimiter: str) -> pa.Array:
     cells, special = column.cast(pa.string()), f'{delimiter}"\r\n'
     if pa.types.is_floating(column.type) or not contains(cells, special.encode()):
         return cells
-    quoted = pc.binary_join_element_wise('"', pc.replace_substring(cells, '"', '""'), '"', "")
+    quoted = pc.binary_join_element_wise(_QUOTE, pc.replace_substring(cells, '"', '""'), _QUOTE, _NOTHING)
     return pc.if_else(pc.match_substring_regex(cells, f"[{special}]"), quoted, cells)

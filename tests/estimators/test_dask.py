@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import estimators as est
+import lanczos_verify as lv
 
 da = pytest.importorskip("dask.array")
 distributed = pytest.importorskip("distributed")
@@ -49,8 +50,11 @@ def test_one_sigma_a_row(client, sigma):
 
 def test_the_default_fit_travels_to_the_workers(client):
     y = da.from_array(Y[:500], chunks=200)
-    expected = est.fit(Y[:500], 1.0).cumulants(Y[:500])
-    np.testing.assert_allclose(est.fit(y, 1.0).cumulants(y).compute(), expected, **ROUNDING)
+    fit = est.fit(y, 1.0)
+    # An optimiser magnifies rounding, so the comparison with memory is made on the sample that it is given.
+    given, in_memory = fit.summary.sample(), est.summarize(Y[:500], 1.0).sample()
+    np.testing.assert_allclose([given.y, given.weight], [in_memory.y, in_memory.weight], **ROUNDING)
+    np.testing.assert_allclose(fit.cumulants(y).compute(), fit.cumulants(Y[:500]), **ROUNDING)
 
 
 def test_chunks_of_unknown_size(client):
@@ -104,3 +108,11 @@ def test_chunks_can_be_part_of_a_longer_stream(client):
     method, y = est.Kde(), da.from_array(Y, chunks=10_000)
     parts = summarize_chunks(y, 1.0, method, 10**9) + est.summarize(Y, 1.0, method, total=10**9)
     assert parts.count == 2 * ROWS
+
+
+def test_a_study_on_the_clusters_executor_equals_one_on_threads(client):
+    options = {"method": est.Kde(), "orders": [1, 2], "sizes": [500, 2000], "replicates": 3}
+    with distributed.get_task_stream() as tasks:
+        remote = lv.study(lv.priors.Normal(0, 1), executor=client.get_executor(), **options)
+    assert len(tasks.data) >= 6
+    assert remote.rows == lv.study(lv.priors.Normal(0, 1), **options).rows

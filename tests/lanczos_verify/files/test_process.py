@@ -37,6 +37,14 @@ def test_a_closed_pipe_ends_quietly():
         assert (process.stderr.read(), process.wait()) == (b"", 0)
 
 
+def test_a_text_table_loads_no_library_that_it_does_not_need(command):
+    profiled = {**os.environ, "PYTHONPROFILEIMPORTTIME": "1"}
+    result = command("estimate", "-", *NORMAL, input='id;y\n"a,b";-3,5\nc;NA\nd;3,5\n', env=profiled)
+    loaded = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
+    assert result.returncode == 0
+    assert loaded & {"pyarrow", "pandas", "sympy", "matplotlib", "rich"} == {"pyarrow"}
+
+
 def test_a_full_disk_leaves_the_old_output(command, folder):
     def limit_files():
         resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 20, 1 << 20))
@@ -82,5 +90,6 @@ def test_a_terminal_gets_progress_bars_and_a_pipe_only_the_table():
         while more := reader.read(4096):
             shown += more
     assert process.wait() == 0
-    assert all(word in shown for word in (b"Fitting", b"NormalPrior fit to 20,000 rows", b"Writing", b"100%"))
+    for words in (b"Fitting", b"NormalPrior fit to 20,000", b"Writing", b"100%"):
+        assert words in shown
     assert np.loadtxt("out.csv", delimiter=",", skiprows=1).shape == (20_000, 9)

@@ -148,8 +148,8 @@ def test_exact_and_uninformative_rows_are_read(read):
         ("a,-1\nid,y\nb,2\n", "line 2 names the column, but the line above it looks like", {"header_line": 2}, [2]),
         ("Results\nz\n1\n2\n", "line 1 or line 2 may be the header", {"column": "z"}, [1, 2]),
         ("a:y\n1:2\n", "line 2, column 'a:y': '1:2' is not a number", {"delimiter": ":"}, [2]),
-        ("id,y\nZoë,1\n".encode("cp1252"), "not utf-8 text.*--encoding", {"encoding": "cp1252"}, [1]),
-        ("id\ty\r\nZoë\t1\r\n".encode("utf-16"), "not utf-8 text.*--encoding", {"encoding": "utf-16"}, [1]),
+        ("id,y\nZoë,1\n".encode("cp1252"), "not UTF-8 text.*--encoding", {"encoding": "cp1252"}, [1]),
+        ("id\ty\r\nZoë\t1\r\n".encode("utf-16"), "not UTF-8 text.*--encoding", {"encoding": "utf-16"}, [1]),
     ],
 )
 def test_an_ambiguous_table_is_refused_until_an_option_settles_it(read, content, message, hints, y):
@@ -177,7 +177,7 @@ def test_an_ambiguous_table_is_refused_until_an_option_settles_it(read, content,
         ("y;n\n0,5;1\n0,25;1\n0.5;2\n", {}, "line 4, column 'y': '0.5' does not fit the decimal mark"),
         ("id,y\na,1\nb,-inf\n", {}, "line 3, column 'y': the value is -inf, but an observation must be finite"),
         ("y,se\n1,1\n2,-9\n", {"se_column": "se"}, "line 3, column 'se': the value is -9.0"),
-        (CLEAN + "d,1\n", {}, "line 5 has 2 cells .* not 3: 'd,1'"),
+        (CLEAN + "d,1\n", {}, "line 5 should have 3 cells but has 2: 'd,1'"),
         ("id,y\n1,0,53\n2,1,25\n", {}, "2 names but the rows have 3 cells.*decimal commas"),
         ("y,se\n0.5,0.1,a\n0.7,0.2,b\n", {}, "2 names but the rows have 3 cells"),
         ('y,note\n1,fine\n2,"oops\n3,fine\n4,fine\n', {}, "line 3 opens a quotation mark"),
@@ -185,6 +185,7 @@ def test_an_ambiguous_table_is_refused_until_an_option_settles_it(read, content,
         (CLEAN + "Total,31.25,\n", {}, "line 5, 'Total', sums up the rows above it"),
         (CLEAN + "Mean:,10.4,\n,,\n", {}, "line 5, 'Mean:', sums up"),
         (CLEAN, {"header_line": 9}, "--header-line is 9, but no row"),
+        (b"y\n\xe9", {"encoding": "ascii"}, "not ascii text"),
         (CLEAN, {"encoding": "klingon"}, "--encoding 'klingon' is not known"),
         (b"PK\x03\x04\x14\x00", {}, "workbook or a zip archive"),
         (gzip.compress(CLEAN.encode(), mtime=0)[:-12], {}, "cut short or damaged"),
@@ -205,13 +206,26 @@ def test_a_last_row_that_is_merely_called_total_is_data(read):
 
 @pytest.mark.parametrize(
     ("row", "message"),
-    [(b"a,x", "line 30003, column 'y'"), (b"a,1,2", "line 30003 has 3"), (b"\xe9,1", "not utf-8"), (b"\xe9", "utf-8")],
+    [
+        (b"a,x", "line 30003, column 'y'"),
+        (b"a,1,2", "line 30003 should have 2"),
+        (b"\xe9,1", "not UTF-8"),
+        (b"\xe9", "UTF-8"),
+    ],
 )
 def test_faults_far_down_the_file_are_placed(read, monkeypatch, row, message):
     monkeypatch.setattr(text, "BLOCK_BYTES", 1 << 12)
     monkeypatch.setattr(text, "BATCH_ROWS", 1000)
     with pytest.raises(ValueError, match=message):
         read(b"id,y\n\n" + b"a,0.5\n" * 30_000 + row + b"\nb,1\n")
+
+
+def test_rows_longer_than_a_block(read, monkeypatch):
+    monkeypatch.setattr(text, "BLOCK_BYTES", 1 << 12)
+    with pytest.raises(ValueError, match="line 3 opens a quotation mark"):
+        read('y,note\n1,a\n2,"b\n' + "3,c\n" * 10_000)
+    with pytest.raises(ValueError, match="rows may hold up to 4,096 bytes"):
+        read("y,note\n1,a\n2," + "b" * 10_000 + "\n3,c\n")
 
 
 def test_decisions_about_the_layout_are_noted(read):
