@@ -13,11 +13,11 @@ from estimators._validate import Floats
 EXACT_ROWS = 1 << 14
 """A call with at most this many rows uses no table."""
 
-CUMULANT_TOLERANCE = 1e-9
+CUMULANT_TOLERANCE = 1e-8
 """Times the posterior sd for κ_1, and times κ_2·max(sd, σ)^(k−2) or |κ_k|, whichever is larger, for the others."""
-LOG_TOLERANCE = 1e-8
+LOG_TOLERANCE = 1e-7
 """In the logarithm of a density or a probability, which is their relative error."""
-QUANTILE_TOLERANCE = 1e-6
+QUANTILE_TOLERANCE = 1e-5
 """A tabulated quantile is the exact one of an observation within this many σ."""
 
 _ROWS_PER_PASS = 1 << 20
@@ -74,11 +74,11 @@ def _cumulant_table(prior: GaussianMixture, sigma: float | None, order: int) -> 
         scales = variance * np.maximum(np.sqrt(variance), noise) ** np.arange(order - 1)[:, None]
         return CUMULANT_TOLERANCE * np.vstack([np.sqrt(variance), np.maximum(scales, abs(cumulants[1:]).min(2))])
 
-    return Table(lambda y, noise: prior.cumulants(y, noise, order), tolerance, order, sigma)
+    return Table(prior, lambda y, noise: prior.cumulants(y, noise, order), tolerance, order, sigma)
 
 
 def _log_density_table(prior: GaussianMixture, sigma: float | None) -> Table:
-    return Table(lambda y, noise: prior.log_marginal(y, noise)[None], lambda *_: LOG_TOLERANCE, 1, sigma)
+    return Table(prior, lambda y, noise: prior.log_marginal(y, noise)[None], lambda *_: LOG_TOLERANCE, 1, sigma)
 
 
 def _log_cdf_table(prior: GaussianMixture, sigma: float | None, x: float) -> Table:
@@ -87,16 +87,16 @@ def _log_cdf_table(prior: GaussianMixture, sigma: float | None, x: float) -> Tab
 
     def tolerance(logs: Floats, _: float) -> Floats:
         # Where the probability underflows, the table need only stay below that.
-        return np.asarray(np.maximum(LOG_TOLERANCE, (_LOG_UNDERFLOW - logs.max(2)) / 100))
+        return np.asarray(np.maximum(LOG_TOLERANCE, (_LOG_UNDERFLOW - logs.max(2)) / 10))
 
-    return Table(exact, tolerance, 1, sigma)
+    return Table(prior, exact, tolerance, 1, sigma)
 
 
 def _quantile_table(prior: GaussianMixture, sigma: float | None, probability: float) -> Table:
     return InverseTable(
+        prior,
         lambda y, noise: tails.quantile(prior, y, noise, probability)[None],
         lambda x, noise: tails.observation(prior, x, noise, probability)[None],
-        prior.means[prior.variances == 0],
         lambda _, noise: QUANTILE_TOLERANCE * noise,
         sigma,
     )

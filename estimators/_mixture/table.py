@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from estimators._compiled import in_threads
 from estimators._mixture import table_kernel
+from estimators._mixture.gaussian import GaussianMixture
 from estimators._mixture.table_kernel import STRIPS_PER_OCTAVE, Panels
 from estimators._validate import Floats
 
@@ -28,23 +29,27 @@ ROWS_PER_NODE = 2
 MOST_PANELS = 20_000
 _PROBES, _LEAST_STRIDE = 1 << 12, 8
 _BLOCK = 1 << 14
+_SDS_PER_PANEL = 16
+_MARGIN = 10  # The last coefficients estimate the error; they do not bound it.
 
 
 class Table:
-    """A function that is smooth in y and σ. `sigma` is the one noise level of all rows, or None."""
+    """A function of the posterior under `prior` that is smooth in y and σ. `sigma` is the one noise level of all rows, or None."""
 
     nodes_along, nodes_across = 16, 16
     _look_up = staticmethod(table_kernel.evaluate)
 
-    def __init__(self, exact: Function, tolerance: Tolerance, outputs: int, sigma: float | None) -> None:
+    def __init__(
+        self, prior: GaussianMixture, exact: Function, tolerance: Tolerance, outputs: int, sigma: float | None
+    ) -> None:
+        self._prior = prior
         self._exact = self._tabulated = exact
         self._tolerance, self.outputs, self._sigma = tolerance, outputs, sigma
         self._shape = (self.nodes_across if sigma is None else 1, self.nodes_along)
         self._breaks = np.empty(0)
         self._strips: dict[float, _Strip] = {}
-        self._panels = Panels(
-            np.empty(0), np.empty((0, 2)), np.empty((0, self._shape[0])), np.empty((0, outputs, *self._shape))
-        )
+        edges, series = np.empty((0, 2)), np.empty((0, outputs, *self._shape))
+        self._panels = Panels(np.empty(0), edges, self._starts(edges, series), series)
         self._growing = threading.Lock()
 
     def __call__(self, y: Floats, sigma: Floats) -> Floats:
@@ -99,13 +104,24 @@ class Table:
             self._strips[number] = _Strip(points, self._breaks, sigma[0])
         strip, found = self._strips[number], []
         while len(edges := strip.due(points, rows_each, ROWS_PER_NODE * int(np.prod(self._shape)))):
-            series, resolved, hopeless = self._fit(edges, sigma)
-            points = strip.settle(edges, resolved | hopeless, points)
-            edges, series = edges[resolved], series[resolved]
-            found += [
-                Panels(np.full(len(edges), number), edges, self._starts(edges, series), series)
-            ] * resolved.any().item()
+            tried = self._hides_nothing(edges, sigma[0])
+            series, resolved, hopeless = self._fit(edges[tried], sigma)
+            settled = np.zeros(len(edges), bool)
+            settled[tried] = resolved | hopeless
+            points = strip.settle(edges, settled, points)
+            if resolved.any():
+                edges, series = edges[tried][resolved], series[resolved]
+                found.append(Panels(np.full(len(edges), number), edges, self._starts(edges, series), series))
         return found
+
+    def _hides_nothing(self, edges: Floats, sigma: float) -> Flags:
+        """Say which panels have nodes close enough to see every component in them.
+
+        A narrow component on a broad one disturbs the function only locally, and could lie unseen between two nodes.
+        """
+        means, sds = self._prior.means, np.sqrt(self._prior.variances + sigma**2)
+        inside = (means + 4 * sds > edges[:, :1]) & (means - 4 * sds < edges[:, 1:])
+        return np.asarray(~(inside & (edges[:, 1:] - edges[:, :1] > _SDS_PER_PANEL * sds)).any(1))
 
     def _fit(self, edges: Floats, sigma: Floats) -> tuple[Floats, Flags, Flags]:
         """Return each panel's series, whether it meets the tolerance, and whether halving the panel cannot help."""
@@ -116,10 +132,10 @@ class Table:
         with np.errstate(all="ignore"):  # A value that is not finite fails its panel.
             series = _to_series(len(sigma)) @ (values - values[..., :1, :1]) @ _to_series(self.nodes_along).T
             series[..., 0, 0] += values[..., 0, 0]
-            values = values.reshape(self.outputs, len(edges), -1)
+            values = values.reshape(self.outputs, len(edges), len(sigma) * self.nodes_along)
             # Nothing can be closer than the rounding of the points and of the values.
             rounding = np.spacing(abs(edges).max(1)) * np.ptp(values, axis=2) / widths + np.spacing(abs(values).max(2))
-            allowed = self._tolerance(values, sigma[0]) + 16 * np.minimum(rounding, 1e-7 * abs(values).max(2))
+            allowed = self._tolerance(values, sigma[0]) / _MARGIN + 16 * np.minimum(rounding, 1e-7 * abs(values).max(2))
             along = (abs(series[..., -2:]).sum((2, 3)) <= allowed).all(0)
             across = (abs(series[:, :, 1:][:, :, -1:]).sum((2, 3)) <= allowed).all(0)
         hopeless = np.isnan(values).any(0).all(1) | (widths < 1e-9 * sigma[0]) | (along & (widths < sigma[0] / 4))
@@ -130,7 +146,7 @@ class Table:
         return y
 
     def _starts(self, edges: Floats, series: Floats) -> Floats:
-        return edges[:, :1] * (np.arange(self._shape[0]) == 0)
+        return edges[:, :1].copy()
 
 
 class InverseTable(Table):
@@ -144,10 +160,10 @@ class InverseTable(Table):
     _look_up = staticmethod(table_kernel.invert)
 
     def __init__(
-        self, exact: Function, inverse: Function, breaks: Floats, tolerance: Tolerance, sigma: float | None
+        self, prior: GaussianMixture, exact: Function, inverse: Function, tolerance: Tolerance, sigma: float | None
     ) -> None:
-        super().__init__(exact, tolerance, 1, sigma)
-        self._tabulated, self._breaks = inverse, breaks
+        super().__init__(prior, exact, tolerance, 1, sigma)
+        self._tabulated, self._breaks = inverse, prior.means[prior.variances == 0]
 
     def _points(self, y: Floats, sigma: Floats) -> Floats:
         x = self._exact(y, sigma)[0]

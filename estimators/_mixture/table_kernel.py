@@ -43,7 +43,7 @@ def _locate(strips: Floats, starts: Floats, y: float, level: float, across: Floa
         before = strips[middle] < strip
         if strips[middle] == strip:
             start = 0.0
-            for s in range(len(across)):
+            for s in range(starts.shape[1]):
                 start += starts[middle, s] * across[s]
             before = start <= y
         first, last = (middle + 1, last) if before else (first, middle)
