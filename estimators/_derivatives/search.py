@@ -15,7 +15,7 @@ PROBE_OFFSETS = np.array([0, 7.3e-3, -6.1e-4, 2.9e-5, -3.7e-7, 1.3e-9, -4.3e-13,
 """Points off the nodes' grid and ever closer to x. They expose aliasing, and features narrower than the nodes' gaps."""
 MOST_WINDOWS = 40
 MOST_REFINEMENTS = 6
-WORTHWHILE_GAIN = 2.0
+WORTHWHILE_GAIN = 1.5
 LOW_DEGREE = 6
 LEAST_RADIUS = 1e-300
 MOST_GROWTH = 2.0**40

@@ -158,7 +158,7 @@ def _cut(series: Floats, least: float) -> tuple[int, float]:
     dropped = 0.0
     for k in range(COUNT - TAIL, COUNT):
         dropped += series[k] ** 2
-    penalty = 3 * max(dropped / TAIL, least**2)
+    penalty = 6 * max(dropped / TAIL, least**2)
     degree, residual, excess = COUNT - TAIL - 1, dropped, 0.0
     for k in range(COUNT - TAIL - 1, 0, -1):
         dropped += series[k] ** 2
