@@ -11,6 +11,8 @@ from flint import arb, arb_series, ctx, fmpq
 
 # FLINT's precision and series length belong to the whole process.
 _SETTINGS = threading.RLock()
+# Beyond this, FLINT's erfc of an inexact ball loses its relative accuracy.
+FAR_TAIL = 10_000
 
 _RULES: dict[str, Callable[..., arb]] = {
     **{
@@ -18,7 +20,7 @@ _RULES: dict[str, Callable[..., arb]] = {
         for name in (
             *("exp", "log", "sin", "cos", "tan", "cot", "sec", "csc", "sinc", "asin", "acos", "atan"),
             *("sinh", "cosh", "tanh", "coth", "sech", "csch", "asinh", "acosh", "atanh"),
-            *("erf", "erfc", "gamma", "zeta"),
+            *("erf", "gamma", "zeta"),
         )
     },
     **dict.fromkeys(("NaN", "ImaginaryUnit", "ComplexInfinity"), arb.nan),
@@ -26,6 +28,7 @@ _RULES: dict[str, Callable[..., arb]] = {
     "Add": lambda *terms: sum(terms),
     "Mul": lambda *factors: math.prod(factors),
     "Abs": abs,
+    "erfc": lambda z: erfc(z),
     "beta": lambda a, b: a.gamma() * b.gamma() / (a + b).gamma(),
     "loggamma": arb.lgamma,
     "Pi": arb.pi,
@@ -64,6 +67,17 @@ def _ball(number: sp.Expr, bits: int) -> arb:
     if rule is None:
         raise ValueError(f"{number} cannot be certified; write it with rational numbers and elementary functions")
     return rule(*map(ball, number.args))
+
+
+def erfc(z: arb) -> arb:
+    return (-z * z).exp() * erfcx(z) if z > FAR_TAIL else z.erfc()
+
+
+def erfcx(z: arb) -> arb:
+    """Return exp(z²)·erfc(z)."""
+    if not z > FAR_TAIL:
+        return (z * z).exp() * z.erfc()
+    return (z * z).hypgeom_u(0.5, 0.5) / arb.const_sqrt_pi() if z.is_finite() else arb(0)
 
 
 def coefficients(series: arb_series) -> list[arb]:

@@ -73,7 +73,7 @@ def certified_lanczos(
     symmetric = measure.is_symmetric_about(y)
 
     def smoothed() -> list[arb]:
-        values = lanczos_values(measure, ball(y), ball(sigma), ball(step), order)
+        values = lanczos_values(measure, y, sigma, step, order)
         return _with_symmetry(values, y) if symmetric else values
 
     return refine(smoothed, digits=digits, terms=order + 1, units=powers(sigma, order))

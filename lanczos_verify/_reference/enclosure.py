@@ -46,9 +46,9 @@ class Enclosure:
         with working(self._bits + 64):
             value = arb(self.mid, self.radius)
             text = "0" if value.contains(0) else arb(self.mid).str(digits, radius=False)
-            error = abs(value - arb(text)).upper()
-            # Rounding to two digits takes away less than 5%.
-            return text, mpmath.nstr(_to_mpf((error * 17 / 16).upper()), 2, min_fixed=0, max_fixed=0)
+            # A sixteenth more covers rounding the bound itself to two digits.
+            error = arb(0, abs(value - arb(text)) * 17 / 16).rad()
+        return text, mpmath.nstr(_to_mpf(error), 2, min_fixed=0, max_fixed=0) if error > 0 else "0"
 
     def __contains__(self, value: Number) -> bool:
         if isinstance(value, mpmath.mpf):

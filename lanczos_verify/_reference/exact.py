@@ -12,6 +12,9 @@ from .measures.atom import Atom
 from .measures.log_quadratic import LogQuadratic
 from .numbers import Number, exact, positive
 
+# κ_k has a term for each partition of k, which is 8,349 terms at this order.
+LONGEST_FORM = 32
+
 
 def exact_cumulants(prior: Prior, y: Number, sigma: Number, order: int = 4) -> list[sp.Expr]:
     """Return κ_1 … κ_order of X given Y = y as SymPy expressions. y, σ and the prior's parameters may be symbols.
@@ -30,13 +33,15 @@ def exact_cumulants(prior: Prior, y: Number, sigma: Number, order: int = 4) -> l
         return [measure.location, *[sp.S.Zero] * (order - 1)]
     if isinstance(measure, LogQuadratic) and measure.lower.is_infinite and measure.upper.is_infinite:
         return [*measure.normal_posterior(y, sigma), *[sp.S.Zero] * order][:order]
+    whole_number("order", order, least=1, most=LONGEST_FORM)
     try:
         mass, *integrals = measure.exact_moments(y, sigma, order)
     except NotImplementedError:
         raise ValueError(f"{prior!r} has no closed form here; use certified_cumulants for its values") from None
-    moments = [integral / mass for integral in integrals]
+    # Flat polynomials in the moments, because SymPy takes exponential time to evaluate the nested recursion.
+    _, *moments = sp.ring(sp.symbols(f"m:{order}"), sp.ZZ)
     cumulants: list[sp.Expr] = []
     for index, moment in enumerate(moments):
-        lower_orders = (comb(index, j) * cumulants[j] * moments[index - 1 - j] for j in range(index))
-        cumulants.append(moment - sp.Add(*lower_orders))
-    return cumulants
+        cumulants.append(moment - sum(comb(index, j) * cumulants[j] * moments[index - 1 - j] for j in range(index)))
+    values = [integral / mass for integral in integrals]
+    return [cumulant.as_expr(*values) for cumulant in cumulants]

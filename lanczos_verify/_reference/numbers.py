@@ -88,6 +88,8 @@ def _convert(name: str, value: Any) -> sp.Expr:
     if isinstance(value, numbers.Rational):
         return sp.Rational(int(value.numerator), int(value.denominator))
     if hasattr(value, "_mpf_"):
+        if abs(value._mpf_[2] + value._mpf_[3]) > 4 * limits.DIGITS:
+            raise _exponent_too_large(name, value)
         return _convert(name, sp.Float(value, precision=max(value._mpf_[3], 1)))
     try:
         return sp.Rational(*value.as_integer_ratio())  # type: ignore[attr-defined]
@@ -105,4 +107,8 @@ def _from_text(name: str, text: str) -> sp.Expr:
             return sp.Rational(Fraction(parts[0]) / Fraction(parts[1]))
     except (InvalidOperation, ValueError, ArithmeticError):
         raise ValueError(f"{name} is {text!r}, which is not a number; write it like 2, -0.25, 1e-8 or 1/3") from None
-    raise ValueError(f"{name} is {text}, whose exponent is past the limit of {limits.DIGITS:,}; change the units")
+    raise _exponent_too_large(name, text)
+
+
+def _exponent_too_large(name: str, value: object) -> ValueError:
+    return ValueError(f"{name} is {value}, whose exponent is past the limit of {limits.DIGITS:,}; change the units")

@@ -51,9 +51,12 @@ def _missing_bits(value: arb, unit: arb, digits: int, bits: int, zero_digits: in
         return bits
     if value.is_exact():
         return 0
-    if value.contains(0):
-        return min(bits, _excess(value, unit, digits + zero_digits)) if unit > 0 else bits
-    return min(bits, _excess(value, value, digits))
+    if not value.contains(0):
+        return min(bits, _excess(value, value, digits))
+    if not unit > 0:
+        return bits
+    # An exponential whose exponent is not yet resolved is tiny and holds 0, but more precision tells it from 0.
+    return max(min(bits, _excess(value, unit, digits + zero_digits)), min(bits, bits_for(zero_digits) - bits))
 
 
 def _excess(value: arb, size: arb, digits: int) -> int:

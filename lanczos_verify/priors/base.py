@@ -31,7 +31,11 @@ class Prior(ABC):
     def sample(self, n: int, rng: np.random.Generator | int | None = None) -> Floats:
         """Draw n values of X with a NumPy generator, or from a seed."""
         n = whole_number("n", n, least=0, most=sys.maxsize)
-        return self._draw(n, np.random.default_rng(rng))
+        generator = np.random.default_rng(rng)
+        try:
+            return self._draw(n, generator)
+        except TypeError as error:
+            raise ValueError(f"{self!r} has symbolic parameters; substitute numbers before sampling") from error
 
     @abstractmethod
     def _draw(self, n: int, rng: np.random.Generator) -> Floats: ...

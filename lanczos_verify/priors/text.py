@@ -51,7 +51,8 @@ def _families(base: type[Prior] = Prior) -> dict[str, type[Prior]]:
 
 def _power(base: sp.Expr, exponent: sp.Expr) -> sp.Expr:
     # SymPy works out a power of a number at once, however long the result.
-    size = max((max(abs(number.p), number.q) for number in base.atoms(sp.Rational)), default=1).bit_length() - 1
+    numbers = base.as_independent(NAMES["x"], as_Add=False)[0].atoms(sp.Rational)
+    size = max((max(abs(number.p), number.q) for number in numbers), default=1).bit_length() - 1
     if exponent.is_Rational and size * abs(exponent) > 4 * limits.DIGITS:
         raise ValueError(f"a power has more than {limits.DIGITS:,} digits, which is past the limit; change the units")
     return base**exponent

@@ -7,7 +7,7 @@ from typing import Any
 import sympy as sp
 from flint import arb, arb_series
 
-from ..balls import ball
+from ..balls import ball, erfc
 from .base import Measure
 
 
@@ -53,7 +53,7 @@ class LogQuadratic(Measure):
         # Measure from the nearer tail, where erfc keeps its relative accuracy.
         if start is None or (end is not None and start[0] + end[0] < 0):
             start, end = _negated(end), _negated(start)
-        mass = start.erfc() if end is None else start.erfc() - end.erfc()
+        mass = _erfc(start) if end is None else _erfc(start) - _erfc(end)
         return series + (mass / 2).log()
 
     def exact_moments(self, y: sp.Expr, sigma: sp.Expr, order: int) -> list[sp.Expr]:
@@ -93,6 +93,12 @@ class LogQuadratic(Measure):
 
     def _log_shape(self, x: sp.Expr) -> sp.Expr:
         return self.slope * (x - self.centre) - self.precision * (x - self.centre) ** 2 / 2
+
+
+def _erfc(argument: arb_series) -> arb_series:
+    series = argument.erfc()
+    series[0] = erfc(argument[0])
+    return series
 
 
 def _negated(series: arb_series | None) -> Any:

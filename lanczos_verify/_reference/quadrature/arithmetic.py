@@ -2,13 +2,13 @@
 
 import operator
 from functools import lru_cache, reduce
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 import sympy as sp
 from flint import arb
 
-from ..balls import ball
+from ..balls import ball, erfcx
 from .formula import X
 
 
@@ -16,8 +16,6 @@ from .formula import X
 def _rule(node: sp.Expr) -> str:
     if not node.free_symbols:
         return "constant"
-    if node.is_Symbol:
-        return "parameter"
     if node.is_Pow:
         return "whole_power" if node.exp.is_Integer else "power"
     return str(type(node).__name__.lower())
@@ -26,8 +24,7 @@ def _rule(node: sp.Expr) -> str:
 class Arithmetic:
     """Evaluates formulas at one value of X, and remembers shared parts. Each kind of node has a method."""
 
-    def __init__(self, x: Any, parameters: dict[sp.Symbol, arb] | None = None) -> None:
-        self.parameters = parameters or {}
+    def __init__(self, x: Any) -> None:
         self.known: dict[sp.Expr, Any] = {X: x}
 
     def __call__(self, node: sp.Expr) -> Any:
@@ -41,9 +38,6 @@ class Arithmetic:
 
     def constant(self, node: sp.Expr) -> Any:
         return self.lift(ball(node))
-
-    def parameter(self, node: sp.Expr) -> Any:
-        return self.lift(self.parameters[node])
 
     def add(self, node: sp.Expr) -> Any:
         return reduce(operator.add, map(self, node.args))
@@ -68,12 +62,6 @@ def whole_power(base: Any, exponent: int) -> Any:
     return half * base if exponent % 2 else half
 
 
-def erfcx(z: arb) -> arb:
-    value = (z * z).exp() * z.erfc()
-    # Past the working precision the product is lost, but 0 < erfcx(z) < 1/z.
-    return (1 / z).union(0) if z > 1 and not value < 1 else value
-
-
 def _elementwise(function: Any) -> Any:
     apply = np.frompyfunc(function, 1, 1)
     return lambda self, node: apply(self(node.args[0]))
@@ -82,7 +70,7 @@ def _elementwise(function: Any) -> Any:
 class Points(Arithmetic):
     """X is a narrow ball, or a NumPy array of them."""
 
-    exp: ClassVar[Any] = _elementwise(arb.exp)
+    exp = _elementwise(arb.exp)
     log = _elementwise(arb.log)
     sin = _elementwise(arb.sin)
     cos = _elementwise(arb.cos)

@@ -11,9 +11,10 @@ from typing import Any
 import sympy as sp
 from flint import acb, arb
 
-from .arithmetic import Arithmetic, Points, erfcx, whole_power
+from ..balls import erfcx
+from .arithmetic import Arithmetic, Points, whole_power
 from .formula import X, derivative
-from .intervals import INFINITY, repeats_variable
+from .intervals import repeats_variable
 
 FLAT, UNDEFINED = arb(0), acb(arb.nan(), arb.nan())
 # A higher power is as steep as an exponential, and is bounded as one.
@@ -39,8 +40,8 @@ class Sloped:
 class Balls(Arithmetic):
     """X is a complex ball. The result is not finite unless the formula is analytic on all of it."""
 
-    def __init__(self, x: acb, parameters: dict[sp.Symbol, arb] | None = None) -> None:
-        super().__init__(Sloped(x), parameters)
+    def __init__(self, x: acb) -> None:
+        super().__init__(Sloped(x))
 
     def flat(self, node: sp.Expr) -> Any:
         return self(node).ball
@@ -101,17 +102,11 @@ class Balls(Arithmetic):
 class Boxes(Balls):
     """X lies within `reach` of a real centre, and up to `height` above the axis. Symmetry covers the half below."""
 
-    def __init__(self, centre: arb, reach: arb, height: arb, parameters: dict[sp.Symbol, arb] | None = None) -> None:
-        self.reach = reach
+    def __init__(self, centre: arb, reach: arb, height: arb) -> None:
         self.step = acb(arb(0, reach), height.union(0))
         self.half_square = acb((-height * height).union(reach * reach) / 2, arb(0, reach * height))
-        super().__init__(centre + self.step, parameters)
-        self.plain, self.centre = Balls(centre + self.step, parameters), Points(centre, parameters)
-
-    def largest(self, value: Sloped) -> arb:
-        """Bound the modulus of a value over the box."""
-        bound = value.ball.abs_upper() * (abs(value.slope) * self.reach).exp()
-        return bound.upper() if value.ball.is_finite() and bound.is_finite() else INFINITY
+        super().__init__(centre + self.step)
+        self.plain, self.centre = Balls(centre + self.step), Points(centre)
 
     def flat(self, node: sp.Expr) -> acb:
         return self._relative(self(node), FLAT)
@@ -123,7 +118,7 @@ class Boxes(Balls):
             slope = max(terms, key=lambda term: term.ball.abs_upper()).slope
         total = sum(self._relative(term, slope) for term in terms)
         if repeats_variable(node) and total.is_finite() and (slope is FLAT or 8 * total.rad() > total.abs_lower()):
-            value, linear, rest = self._taylor(node)
+            value, linear, rest = self.taylor(node)
             if _is_tighter(centred := value + linear * self.step + rest, self._relative(Sloped(total, slope), FLAT)):
                 return Sloped(centred)
         return Sloped(total, slope)
@@ -151,10 +146,12 @@ class Boxes(Balls):
         direct = self.flat(exponent)
         if not direct.is_finite():
             return Sloped(UNDEFINED)
-        value, linear, rest = self._taylor(exponent)
+        if direct.rad() < 0.25:
+            return Sloped(direct.exp())
+        value, linear, rest = self.taylor(exponent)
         return Sloped((value + rest).exp(), linear) if _is_tighter(rest, direct) else Sloped(direct.exp())
 
-    def _taylor(self, node: sp.Expr) -> tuple[arb, arb, acb]:
+    def taylor(self, node: sp.Expr) -> tuple[arb, arb, acb]:
         """Return the value and slope at the centre, and the remainder, of a node that is analytic on the box."""
         first = derivative(node)
         return self.centre(node), self.centre(first), self.plain.flat(derivative(first)) * self.half_square

@@ -1,46 +1,64 @@
 """The stretches into which an integral is divided. Each can bound its share and split itself."""
 
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 from itertools import pairwise
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
+import numpy as np
 import sympy as sp
 from flint import arb, ctx
 
 from ..balls import ball
+from .arithmetic import Points
 from .boxes import Boxes
-from .ends import EARLIEST, End, end_of
+from .ends import EARLIEST, End, Root, end_of
 from .formula import X, derivative, innermost_switches, resolved
 from .intervals import INFINITY, ZERO, Interval, Ranges
 from .pieces import Piece
-
-_Y, _RATE = sp.Dummy("y"), sp.Dummy("rate")
 
 
 class Likelihood:
     """The weight exp(−(x − y)² / 2σ²)."""
 
     def __init__(self, y: arb, sigma: arb) -> None:
-        self.y, self.sigma = y, sigma
-        self.parameters = {_Y: y, _RATE: -1 / (2 * sigma * sigma)}
+        self.y, self.sigma, self.rate = y, sigma, -1 / (2 * sigma * sigma)
 
-    @staticmethod
-    @lru_cache(maxsize=1024)
-    def at(position: sp.Expr) -> sp.Expr:
-        return sp.exp(_RATE * (position - _Y) ** 2)
+    def at(self, x: Any) -> Any:
+        """Return the weight at a ball, or at an array of them."""
+        offset = x - self.y
+        return np.exp(offset * offset * self.rate)
 
     def largest(self, positions: Interval) -> arb:
         nearest = abs(positions + Interval(-self.y, -self.y)).low
-        return (self.parameters[_RATE] * nearest * nearest).exp().upper()
+        return (self.rate * nearest * nearest).exp().upper()
+
+    def log_peak(self, centre: arb, reach: arb, height: arb, slope: arb) -> arb:
+        """Bound log |exp(slope·h)·weight(centre + h)| over |Re h| ≤ reach and |Im h| ≤ height."""
+        offset = centre - self.y
+        climb = abs(slope + 2 * self.rate * offset)
+        # A parabola in Re h, whose top is at the edge or inside.
+        rise = (
+            reach * (climb + self.rate * reach) if climb > -2 * self.rate * reach else -climb * climb / (4 * self.rate)
+        )
+        return rise + self.rate * (offset * offset - height * height)
+
+    def log_peak_in_chart(self, boxes: Boxes, position: sp.Expr, slope: arb) -> arb:
+        """The same bound where x is a curved function of h: the better of one for wide boxes and one for narrow."""
+        x, reach = boxes.plain.flat(position), boxes.step.real.rad()
+        wide = abs(slope) * reach + self.log_peak(x.real.mid(), x.real.rad(), x.imag.abs_upper(), ZERO)
+        centre, speed, bend = boxes.taylor(position)
+        offset, move = centre - self.y, speed * boxes.step + bend
+        curved = (offset * offset + 2 * offset * bend + move * move).real * self.rate
+        return min(wide.upper(), (abs(slope + 2 * self.rate * offset * speed) * reach + curved).upper())
 
 
 @dataclass
 class Panel:
-    """The integral of `formula` between two exact values of X, which is x itself or the t of an end."""
+    """The integral of `formula` between two exact values of X, which is x itself or the variable of a chart."""
 
     formula: sp.Expr
-    end: End | None
+    chart: End | Root | None
     low: arb
     high: arb
     depth: int = 0
@@ -48,7 +66,7 @@ class Panel:
     sliver: bool = False
 
     def __post_init__(self) -> None:
-        self.position = self.end.position if self.end else X
+        self.position = self.chart.position if self.chart else X
         self.ranges = Ranges(Interval(self.low, self.high))
         self.middle, self.half = (self.low + self.high) / 2, (self.high - self.low) / 2
         self.sliver |= not self.half > abs(self.middle) * arb(2) ** (8 - ctx.prec)
@@ -78,11 +96,18 @@ class Panel:
 
     def largest(self, centre: arb, reach: arb, height: arb, likelihood: Likelihood | None) -> arb:
         """Bound the integrand's analytic continuation on a box. The bound is infinite if there may be none."""
-        boxes = Boxes(centre, reach, height, likelihood and likelihood.parameters)
+        boxes = Boxes(centre, reach, height)
         value = boxes(self.formula)
-        if likelihood and value.ball.is_finite():
-            value *= boxes(likelihood.at(self.position))
-        return boxes.largest(value)
+        if not value.ball.is_finite():
+            return INFINITY
+        if likelihood is None:
+            exponent = abs(value.slope) * reach
+        elif self.chart is None:
+            exponent = likelihood.log_peak(centre, reach, height, value.slope)
+        else:
+            exponent = likelihood.log_peak_in_chart(boxes, self.position, value.slope)
+        bound = value.ball.abs_upper() * exponent.upper().exp()
+        return bound.upper() if bound.is_finite() else INFINITY
 
     def split(self) -> list["Cell"]:
         for test in self._tests():
@@ -95,7 +120,7 @@ class Panel:
         return [switch.args[0] for switch in innermost_switches(self.formula)]
 
     def _part(self, formula: sp.Expr, low: arb, high: arb, *, sliver: bool = False) -> "Panel":
-        return Panel(formula, self.end, low, high, self.depth + 1, sliver)
+        return Panel(formula, self.chart, low, high, self.depth + 1, sliver)
 
     def _split_at_root(self, test: sp.Expr) -> list["Cell"]:
         """Where a switch's test is monotone, pin its one root down by the interval Newton method."""
@@ -177,12 +202,14 @@ def cover(piece: Piece) -> list[Cell]:
     outer = max(EARLIEST, (2 * max(sizes, default=ZERO) + 1).log().upper())
     cells: list[Cell] = []
     edges = []
-    for point, inward, singular in zip((piece.lower, piece.upper), (1, -1), piece.singular, strict=True):
-        if point.is_infinite:
-            cells.append(Tail(end_of(piece.formula, point, inward), outer))
-            edges.append(-inward * outer.exp())
+    for point, inward, singular in piece.ends:
+        if singular:
+            end = end_of(piece.formula, point, inward)
+            start = outer if point.is_infinite else _start_within(ball(piece.upper - piece.lower) / 4)
+            cells.append(Tail(end, start))
+            edges.append(Points(start)(end.position))
         else:
-            edges.append(_finite_end(piece, point, inward, arb(1) if singular else None, cells))
+            edges.append(ball(point))
     return cells + _panels(piece.formula, edges[0], edges[1], [])
 
 
@@ -190,24 +217,28 @@ def cover_near(piece: Piece, likelihood: Likelihood, mass: Interval) -> list[Cel
     """Cover a piece for an integral against a likelihood. `mass` bounds the integral of the density alone."""
     y, reach = likelihood.y, (likelihood.sigma * (arb(ctx.prec) * 1.4).sqrt()).upper()
     marks = [y, *(ball(end) for end in (piece.lower, piece.upper) if end.is_finite)]
+    width = min((2 * likelihood.sigma).mid(), (ball(piece.upper - piece.lower) * 0.45).mid())
     cells: list[Cell] = []
     edges = []
-    for point, inward, singular in zip((piece.lower, piece.upper), (1, -1), piece.singular, strict=True):
+    for point, inward, singular in piece.ends:
         if point.is_infinite:
             edges.append(-inward * max((reach - inward * mark).upper() for mark in marks))
             cells.append(Outskirts(piece.formula, edges[-1], -inward * reach, mass))
+        elif not singular:
+            edges.append(ball(point))
+        elif root := (end := end_of(piece.formula, point, inward)).as_root:
+            stop = width.root(root.degree).lower()
+            cells.append(Panel(root.formula, root, ZERO, stop))
+            edges.append(Points(stop)(root.position))
         else:
-            edges.append(_finite_end(piece, point, inward, likelihood.sigma / 2 if singular else None, cells))
-    return cells + _panels(piece.formula, edges[0], edges[1], [(y - reach).mid(), (y + reach).mid()])
+            cells.append(Tail(end, start := _start_within(width)))
+            edges.append(Points(start)(end.position))
+    cuts = [(y + share * reach).mid() for share in (-1, -0.25, 0.25, 1)]
+    return cells + _panels(piece.formula, edges[0], edges[1], cuts)
 
 
-def _finite_end(piece: Piece, point: sp.Expr, inward: int, width: arb | None, cells: list[Cell]) -> arb:
-    """Return where plain panels begin. If the end is singular, add a tail of at most `width` that leads up to there."""
-    if width is None:
-        return ball(point)
-    start = max(EARLIEST, (-min(width.mid(), (ball(piece.upper - piece.lower) / 4).mid()).log()).upper())
-    cells.append(Tail(end_of(piece.formula, point, inward), start))
-    return ball(point) + inward * (-start).exp()
+def _start_within(width: arb) -> arb:
+    return max(EARLIEST, (-width.log()).upper())
 
 
 def _panels(formula: sp.Expr, lower: arb, upper: arb, cuts: list[arb]) -> list[Cell]:

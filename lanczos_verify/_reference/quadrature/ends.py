@@ -5,8 +5,9 @@ it had. It is rewritten as exp(L)·R with R bounded, by taking the largest term 
 identity, so a wrong guess at the largest term can cost a bound but cannot make one false. X stands for t here.
 """
 
+import math
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -24,8 +25,18 @@ U = sp.Dummy("u")  # e^−t, kept as a symbol so that a formula that is analytic
 # From here on t, log t and log log t are positive, as taking them out of a sum needs.
 EARLIEST = arb(3)
 EVENTUALLY = arb(2) ** 64
+HIGHEST_ROOT = 5
 DEEPEST_ZERO = 12
 DEEPEST_TOWER = 12
+
+
+@dataclass(frozen=True)
+class Root:
+    """The chart x = a ± s^degree, in which an end such as √x is a regular point. X stands for s."""
+
+    degree: int
+    position: sp.Expr
+    formula: sp.Expr
 
 
 @dataclass(frozen=True)
@@ -50,6 +61,18 @@ class End:
         elif (power := -far.whole(_over(self.exponent, sp.log(X))).high) > 1:
             integral = start ** (1 - power) / (power - 1)
         return factor * Interval(arb(0), integral), far.surely_real
+
+    @cached_property
+    def as_root(self) -> Root | None:
+        """The same finite end in a chart that takes far fewer nodes, if a low root makes it analytic."""
+        rates = {scale: -scale.args[0] / X for scale in self.formula.atoms(Scale)}
+        if not all(rate.is_Rational for rate in rates.values()):
+            return None
+        degree, s = math.lcm(*(rate.q for rate in rates.values())), sp.Dummy()
+        formula = self.formula.xreplace({scale: s ** (degree * rate) for scale, rate in rates.items()}) * degree / s
+        if degree > HIGHEST_ROOT or formula.has(X) or not is_analytic_at(formula := formula.xreplace({s: X}), arb(0)):
+            return None
+        return Root(degree, self.point + self.inward * X**degree, formula)
 
     def float_positions(self, t: Floats) -> Floats:
         with np.errstate(over="ignore"):

@@ -17,7 +17,9 @@ from .arithmetic import Points
 from .cells import Likelihood, Panel
 from .intervals import INFINITY
 
-ELLIPSES = (2, 3, 5, 12, 64, 4096)
+ELLIPSES = (2.75, 4.5, 10, 64, 4096)
+# A bound costs about as much as ten nodes, so a short rule is not worth improving.
+WORTH_A_TRY, WORTH_STRIPS = 24, 128
 # Upright strips that cover an ellipse, as (centre, half-width, height) in units of its semi-axes.
 STRIPS = ((-0.875, 0.125, 0.67), (0.875, 0.125, 0.67), (-0.5, 0.25, 0.97), (0.5, 0.25, 0.97), (0, 0.25, 1))
 
@@ -33,31 +35,34 @@ class Rule:
 
 def choose_rule(panel: Panel, likelihood: Likelihood | None, tolerance: arb, order: int) -> Rule | None:
     """Return the cheapest rule found that meets the tolerance, or None if halving the panel would be cheaper."""
-    best = None
+    best, most = None, 24 + 0.42 * ctx.prec
     for size in ELLIPSES:
         rho = arb(size)
         reach, height = (panel.half * (rho + sign / rho) / 2 for sign in (1, -1))
         largest = panel.largest(panel.middle, reach, height, likelihood)
-        if largest == INFINITY:
+        if largest == INFINITY and (best is None or best.nodes > WORTH_STRIPS):
             largest = _over_strips(panel, reach, height, likelihood)
+        if largest == INFINITY:
+            break
         constant = 64 * largest * panel.half * rho / (15 * (rho - 1))
         needed = float((constant / tolerance).log()) / (2 * math.log(size)) if constant > tolerance else 0
-        if not (constant.is_finite() and needed < (best.nodes if best else ctx.prec)):
+        if needed > (best.nodes if best else 2 * most):
             break
         # A moment's power of x uses up one degree of the rule for each order.
         nodes = _rounded_up(needed + min(order, 16) / 2)
-        if best and nodes >= best.nodes:
+        previous, best = best, Rule(nodes, (constant / rho ** (2 * nodes)).upper(), reach)
+        if nodes <= WORTH_A_TRY or (previous and nodes > 0.85 * previous.nodes):
+            best = previous if previous and previous.nodes < nodes else best
             break
-        best = Rule(nodes, (constant / rho ** (2 * nodes)).upper(), reach)
-    return best if best and best.nodes <= 24 + 0.42 * ctx.prec else None
+    return best if best and best.nodes <= most else None
 
 
 def weighted_nodes(panel: Panel, likelihood: Likelihood | None, count: int) -> tuple[Any, Any]:
     """Return the nodes as values of the prior's variable, and their weights times the integrand."""
     nodes, weights = _legendre(count, -(-ctx.prec // 128) * 128)
-    points = Points(nodes * panel.half + panel.middle, likelihood and likelihood.parameters)
-    values = weights * panel.half * points(panel.formula)
-    return points(panel.position), values * points(likelihood.at(panel.position)) if likelihood else values
+    points = Points(nodes * panel.half + panel.middle)
+    positions, values = points(panel.position), weights * panel.half * points(panel.formula)
+    return positions, values * likelihood.at(positions) if likelihood else values
 
 
 def _over_strips(panel: Panel, reach: arb, height: arb, likelihood: Likelihood | None) -> arb:

@@ -18,6 +18,7 @@ from .intervals import INFINITY, ZERO, Interval
 
 MOST_CELLS = 20_000
 MOST_NODES = 500_000
+OVERSTATED = 2**64
 
 
 class Integral:
@@ -37,8 +38,7 @@ class Integral:
             self._add(cell)
         while self._queue:
             negated, _, cell, sharpened = heapq.heappop(self._queue)
-            if sharpened or not self._requeue_if_overstated(cell, -negated):
-                self._settle(cell, -negated)
+            self._settle(cell, -negated, sharpened)
 
     def mass(self) -> arb:
         return self.total + arb(0, sum(bound for bound, _, _ in self.errors))
@@ -71,31 +71,35 @@ class Integral:
             bound = (bound * self.likelihood.largest(cell.positions)).upper()
         heapq.heappush(self._queue, (-bound if bound.is_finite() else -INFINITY, -index, cell, False))
 
-    def _requeue_if_overstated(self, cell: Cell, bound: arb) -> bool:
-        """Try the costlier bound in which the slopes of prior and likelihood cancel."""
-        if not isinstance(cell, Panel) or bound <= self.total * self.accuracy:
-            return False
-        sharper = (cell.largest(cell.middle, cell.half, ZERO, self.likelihood) * 2 * cell.half).upper()
-        if overstated := bool(16 * sharper < bound):
-            heapq.heappush(self._queue, (-sharper, -next(self._count), cell, True))
-        return overstated
-
-    def _settle(self, cell: Cell, bound: arb) -> None:
+    def _settle(self, cell: Cell, bound: arb, sharpened: bool) -> None:
+        if isinstance(cell, Panel) and not bound <= self.total * self.accuracy:
+            guess = self._guess(cell)
+            if not sharpened and bound > guess * OVERSTATED:
+                # Try the costlier bound, in which the slopes of prior and likelihood cancel.
+                sharper = (cell.largest(cell.middle, cell.half, ZERO, self.likelihood) * 2 * cell.half).upper()
+                if 16 * sharper < bound:
+                    heapq.heappush(self._queue, (-sharper, -next(self._count), cell, True))
+                    return
+            if bound.is_finite() and not cell.sliver and self._integrate(cell, max(self.total.abs_upper(), guess)):
+                return
         if bound <= self.total * self.accuracy or cell.sliver:
             self.errors.append((bound, *self._extent(cell)))
-        elif not (isinstance(cell, Panel) and bound.is_finite() and self._integrate(cell)):
+        else:
             for part in cell.split():
                 self._add(part)
 
-    def _integrate(self, panel: Panel) -> bool:
-        likelihood = self.likelihood
-        centre = Points(panel.middle, likelihood and likelihood.parameters)
-        guess = centre(panel.formula) * (centre(likelihood.at(panel.position)) if likelihood else 1) * panel.half
-        size = max(self.total.abs_upper(), guess.abs_upper() if guess.is_finite() else ZERO)
-        rule = choose_rule(panel, likelihood, size * self.accuracy, self.order) if size > 0 else None
+    def _guess(self, panel: Panel) -> arb:
+        """Estimate a panel's integral from its middle. This only sets a tolerance, and no bound rests on it."""
+        centre = Points(panel.middle)
+        weight = self.likelihood.at(centre(panel.position)) if self.likelihood else 1
+        guess = centre(panel.formula) * weight * panel.half
+        return guess.abs_upper() if guess.is_finite() else ZERO
+
+    def _integrate(self, panel: Panel, size: arb) -> bool:
+        rule = choose_rule(panel, self.likelihood, size * self.accuracy, self.order) if size > 0 else None
         if rule is None:
             return False
-        positions, weights = weighted_nodes(panel, likelihood, rule.nodes)
+        positions, weights = weighted_nodes(panel, self.likelihood, rule.nodes)
         if not panel.heights.low >= 0:
             _require_no_negative(positions, weights)
         self.positions.extend(positions)

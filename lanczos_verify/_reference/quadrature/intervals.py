@@ -7,7 +7,8 @@ from typing import Any
 import sympy as sp
 from flint import arb
 
-from .arithmetic import Arithmetic, erfcx, whole_power
+from ..balls import erfcx
+from .arithmetic import Arithmetic, whole_power
 from .formula import X, derivative
 
 ZERO, INFINITY = arb(0), arb.pos_inf()
@@ -80,8 +81,8 @@ def repeats_variable(node: sp.Expr) -> bool:
 class Ranges(Arithmetic):
     """X is an Interval. The result holds the formula's values wherever it is real, and the flags say where that is."""
 
-    def __init__(self, x: Interval, parameters: dict[sp.Symbol, arb] | None = None, *, centred: bool = True) -> None:
-        super().__init__(x, parameters)
+    def __init__(self, x: Interval, *, centred: bool = True) -> None:
+        super().__init__(x)
         self.centred = centred and x.low < x.high and (x.high - x.low).is_finite()
         self.smooth = self.surely_real = self.possibly_real = True
 
@@ -97,8 +98,8 @@ class Ranges(Arithmetic):
         # The mean value theorem, which is tight on a narrow interval however much the terms cancel.
         x = self(X)
         middle = ((x.low + x.high) / 2).mid()
-        slope = Ranges(x, self.parameters, centred=False)(derivative(node))
-        centre = Ranges(Interval(middle, middle), self.parameters)(node)
+        slope = Ranges(x, centred=False)(derivative(node))
+        centre = Ranges(Interval(middle, middle))(node)
         return total & (centre + slope * Interval(x.low - middle, x.high - middle))
 
     def whole_power(self, node: sp.Expr) -> Interval:
@@ -152,7 +153,7 @@ class Ranges(Arithmetic):
         if not near.smooth:
             return self(direct)
         # Rounding may push the direct form out of its domain, which must not count against the formula.
-        return near(mean) & Ranges(self(X), self.parameters, centred=False)(direct)
+        return near(mean) & Ranges(self(X), centred=False)(direct)
 
 
 def _wave(function: Callable[[arb], arb], angle: Interval) -> Interval:

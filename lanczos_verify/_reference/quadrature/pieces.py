@@ -25,12 +25,13 @@ class Piece:
     upper: sp.Expr
 
     @cached_property
-    def singular(self) -> tuple[bool, ...]:
-        """For each end, whether it is infinite or the formula may fail to be analytic there."""
+    def ends(self) -> list[tuple[sp.Expr, int, bool]]:
+        """Each end, the direction from it into the piece, and whether it is infinite or may be singular."""
         with working(self.spare_bits + 128):
-            return tuple(
-                end.is_infinite or not is_analytic_at(self.formula, ball(end)) for end in (self.lower, self.upper)
-            )
+            return [
+                (end, inward, end.is_infinite or not is_analytic_at(self.formula, ball(end)))
+                for end, inward in ((self.lower, 1), (self.upper, -1))
+            ]
 
     @cached_property
     def spare_bits(self) -> int:

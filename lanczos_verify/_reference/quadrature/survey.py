@@ -13,6 +13,7 @@ from ..balls import working
 from ..enclosure import CertificationError
 from .arithmetic import Points
 from .cells import Cell, Panel, Tail, cover
+from .ends import End
 from .integrate import negative_density, place, shown
 from .intervals import INFINITY, ZERO, Interval, Ranges
 from .pieces import Piece
@@ -124,7 +125,7 @@ class Envelope:
             heights = Points(steps[~kept].astype(object) * panel.half + panel.middle)(panel.formula)
             kept[~kept] = levels[~kept] < np.asarray(heights / abs(panel.heights).high, dtype=float)
         points = float(panel.middle) + steps[kept] * float(panel.half)
-        return points if panel.end is None else panel.end.float_positions(points)
+        return panel.chart.float_positions(points) if isinstance(panel.chart, End) else points
 
 
 def _size(cell: Cell) -> arb:
