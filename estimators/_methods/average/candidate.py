@@ -1,7 +1,7 @@
 """One small family of priors, and its fit by Laplace's approximation."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,11 +12,12 @@ from .shapes import TABLE, Shape
 
 LOGIT, LOCATION, LOG_SCALE, BEND = range(4)
 
-SEARCH_GAIN = 1e-3
+SEARCH_GAIN = 5e-3
 FINAL_GAIN = 1e-8
 """A climb stops when its next step promises less log posterior than this."""
 
 MOST_STEPS = 300
+SCHEDULE=(5,80)
 
 
 class Candidate:
@@ -45,7 +46,7 @@ class Candidate:
         """Climb from each of these settings, and return the highest mode. Give up where `floor` is out of reach."""
         best, height = self.nearest(starts[0]), -np.inf
         for point in [best, *map(self.nearest, starts[1:])]:
-            for steps in (6, MOST_STEPS):  # The information at a rough start is a poor guide, so it is measured twice.
+            for steps in SCHEDULE:  # The information at a rough start is a poor guide, so it is measured twice.
                 inverse = np.linalg.inv(self._information(nodes, point))
                 value = ascend(self.model, nodes, point, inverse, 0 * point, steps, SEARCH_GAIN, max(floor, height))
             if value > height + 0.02:  # Rounding must not choose between two labellings of one mode.
@@ -95,13 +96,17 @@ class Mode:
 
     def gaussians(self, point: Floats | None = None) -> Floats:
         """Return weights, means and variances, in three rows, at the mode or at another point."""
-        return expand(self.candidate.model, self.point if point is None else point).T[:3]
+        return expand(self.candidate.model, self.point if point is None else point)[0].T[:3]
+
+    def rescored(self, nodes: Floats) -> "Mode":
+        value = log_posterior(self.candidate.model, nodes, self.point, np.empty(len(self.point)), np.empty((0, 0)))
+        return replace(self, log_posterior=value)
 
     def polished(self, nodes: Floats, sketch: Floats, floor: float) -> "Mode":
         """Finish on all the nodes a climb that began on their sketch."""
         candidate, point = self.candidate, self.point.copy()
         inverse = self.axes.T @ self.axes
-        value = ascend(candidate.model, nodes, point, inverse, 0 * point, MOST_STEPS, FINAL_GAIN, floor)
+        value = ascend(candidate.model, nodes, point, inverse, 0 * point, MOST_STEPS, max(1e-7, 1e-11 * nodes[2].sum()), floor)
         return Mode(candidate, point, candidate.axes(sketch, point), value)
 
     def draws(self, sketch: Floats, scores: Floats) -> list[Floats]:

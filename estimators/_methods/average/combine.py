@@ -16,15 +16,17 @@ from .weights import bold_weights, cautious_weights, log_weight
 
 SEARCH_CELLS = (100, 240)
 """In the search's sketch, with one sigma and with many."""
-MOST_NODES = 20_000
+MOST_NODES = 12_000
 MOST_LEADERS = 24
 DRAWS = 256
 
 
 def estimate(sample: WeightedSample) -> PriorEstimate:
-    averages = [Average(group) for group in groups(sample)]
-    largest = max(averages, key=lambda average: average.frame.count)
+    clusters = groups(sample)
     rows = sample.weight.sum()
+    # Small groups among larger ones get a brief search, which bounds the time and the size of the prior.
+    averages = [Average(group, brief=group.weight.sum() < rows / 8) for group in clusters]
+    largest = max(averages, key=lambda average: average.frame.count)
 
     def mixture(parts: list[Floats]) -> GaussianMixture:
         return GaussianMixture(*np.hstack([average.restored(part) for average, part in zip(averages, parts, strict=True)]))
@@ -44,23 +46,25 @@ def estimate(sample: WeightedSample) -> PriorEstimate:
 class Average:
     """The leading candidates for one group of rows."""
 
-    def __init__(self, sample: WeightedSample) -> None:
+    def __init__(self, sample: WeightedSample, *, brief: bool = False) -> None:
         self.frame = frame = Frame.of(sample.y, sample.sigma, sample.weight)
         y, noise = (sample.y - frame.centre) / frame.unit, (sample.sigma / frame.unit) ** 2
         # The search is not quite even-handed, so it always meets the data with the longer tail on the right.
         lean = np.average(np.arcsinh(y / np.sqrt(noise + frame.spread**2)) ** 3, weights=sample.weight)
         self.symmetric, self.sign = abs(lean) < 1e-9, -1 if lean < 0 else 1
         if lean < 0:
-            self.frame = frame = Frame(frame.centre, frame.unit, frame.spread, -frame.upper, -frame.lower, frame.count)
+            self.frame = frame = frame.mirrored()
         nodes = np.ascontiguousarray(frame.nodes(self.sign * y, noise, sample.weight)[:, :: self.sign])
-        self.sketch = sketch(frame, nodes, SEARCH_CELLS[bool(np.ptp(noise))], 1.4)
+        self.sketch = sketch(frame, nodes, min(320 + frame.count**0.5, 1200) if np.ptp(noise) else 192, 1.8)
         if nodes.shape[1] > MOST_NODES:
-            nodes = sketch(frame, nodes, MOST_NODES // 4, 1.1)
-        found = sorted(Search(frame, self.sketch).run(), key=log_weight, reverse=True)
+            nodes = sketch(frame, nodes, MOST_NODES, 1.25)
+        found = Search(frame, self.sketch).run(brief=brief)
+        least = max(map(log_weight, found)) - MARGIN - 1e-3 * frame.count
+        found = sorted((mode.rescored(nodes) for mode in found if log_weight(mode) > least), key=log_weight, reverse=True)
         self.modes: list[Mode] = []
         floor = -np.inf
         for mode in found[:MOST_LEADERS]:
-            if log_weight(mode) > log_weight(found[0]) - MARGIN - frame.count * 1e-4:
+            if log_weight(mode) > log_weight(found[0]) - MARGIN - frame.count * 1e-5:
                 self.modes.append(mode.polished(nodes, self.sketch, floor))
                 floor = max(floor, self.modes[-1].log_evidence - MARGIN / 2)
 

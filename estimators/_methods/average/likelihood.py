@@ -15,35 +15,36 @@ from estimators._validate import Floats
 
 from .shapes import BEND_LIMIT
 
-Model = tuple[NDArray[np.int64], Floats, Floats, Floats]
+Parts = NDArray[np.int64]
+Model = tuple[Parts, Floats, Floats, Floats]
 """Parts, origin, loadings and the table of shapes."""
 
-BLOCK = 128
-"""Nodes in one pass, so that the scratch arrays stay in the cache."""
+BLOCK = 64
+"""Nodes in one pass. A fixed count lets the compiler drop the scalar remainders of its vector loops."""
 
 
 
 @compiled_sums
-def _dot(left: Floats, right: Floats, count: int) -> float:
+def _dot(left: Floats, right: Floats) -> float:
     total = 0.0
-    for i in range(count):
+    for i in range(len(left)):
         total += left[i] * right[i]
     return total
 
 
 @compiled_sums
-def _decay(exponent: float) -> float:
+def _small_decay(exponent: float) -> float:
     """Return exp(−min(exponent, 300)) as a 1024th power. Unlike the C library's, this vectorises."""
     small = (exponent if exponent < 300.0 else 300.0) * (-1 / 1024)
-    value = 1 + small * (1 + small * (1 / 2 + small * (1 / 6 + small * (1 / 24 + small * (1 / 120)))))
-    for _ in range(10):
-        value *= value
-    return value
+    return 1 + small * (1 + small * (1 / 2 + small * (1 / 6 + small * (1 / 24 + small * (1 / 120)))))
 
 
 @compiled_sums
-def expand(model: Model, point: Floats) -> Floats:
-    """Return a row for each Gaussian: weight, mean, variance, mean − location, and two derivatives by the bend."""
+def expand(model: Model, point: Floats) -> tuple[Floats, Floats]:
+    """Return the Gaussians and the parts' shares.
+
+    A Gaussian's row holds its weight, mean, variance, mean − location, and the mean's and variance's slopes in the bend.
+    """
     parts, origin, loadings, table = model
     settings = origin.copy()
     for j in range(len(point)):
@@ -53,13 +54,14 @@ def expand(model: Model, point: Floats) -> Floats:
     for part in range(len(parts)):
         count += parts[part, 1] - parts[part, 0]
         top = max(top, settings[4 * part])
-    gaussians = np.empty((count, 6))
+    gaussians, shares = np.empty((count, 6)), np.empty(len(parts))
     index, total, half = 0, 0.0, (table.shape[2] - 3) / 2
     for part in range(len(parts)):
         share, scale = math.exp(settings[4 * part] - top), math.exp(settings[4 * part + 2])
+        shares[part] = share
         total += share
         bend = settings[4 * part + 3] / BEND_LIMIT
-        squeeze = (1 + bend**4) ** -0.25 if bend else 1.0  # Keeps the bend within the table.
+        squeeze = 1 / math.sqrt(math.sqrt(1 + bend**4))  # Keeps the bend within the table.
         position, pace = half * (1 + bend * squeeze), half * squeeze**5 / BEND_LIMIT
         knot = max(0, min(int(position), table.shape[2] - 4))
         past = position - knot
@@ -83,24 +85,49 @@ def expand(model: Model, point: Floats) -> Floats:
             index += 1
     for index in range(count):
         gaussians[index, 0] /= total
-    return gaussians
+    for part in range(len(parts)):
+        shares[part] /= total
+    return gaussians, shares
 
 
 @compiled_sums
-def _add_gaussian(gaussian: Floats, y: Floats, noise: Floats, count: int, sums: Floats) -> None:
-    """Add the Gaussian's density and its derivatives by its part's other settings to the four stretches of `sums`."""
-    weight, mean, variance = gaussian[0], gaussian[1], gaussian[2]
-    offset, mean_by_bend, variance_by_bend = gaussian[3], gaussian[4], gaussian[5]
-    for i in range(count):
-        root = 1 / math.sqrt(variance + noise[i])
-        score = (y[i] - mean) * root
-        density = weight * root * _decay(0.5 * score * score)
-        by_mean = density * score * root
-        by_variance = 0.5 * density * (score * score - 1) * root * root
-        sums[i] += density
-        sums[BLOCK + i] += by_mean
-        sums[2 * BLOCK + i] += by_mean * offset + 2 * by_variance * variance
-        sums[3 * BLOCK + i] += by_mean * mean_by_bend + by_variance * variance_by_bend
+def _add_parts(parts: Parts, gaussians: Floats, y: Floats, noise: Floats, sums: Floats) -> None:
+    """Fill four rows of `sums` for each part: its density, and the derivatives of that by its other three settings."""
+    index, roots, decays = 0, np.empty(BLOCK), np.empty(BLOCK)
+    one_noise = True
+    for i in range(len(y)):
+        one_noise &= noise[i] == noise[0]
+    for part in range(len(parts)):
+        own = sums[part]
+        for i in range(4 * BLOCK):
+            own[i] = 0.0
+        for _ in range(parts[part, 1] - parts[part, 0]):
+            weight, mean, variance = gaussians[index, 0], gaussians[index, 1], gaussians[index, 2]
+            offset, mean_by_bend, variance_by_bend = gaussians[index, 3], gaussians[index, 4], gaussians[index, 5]
+            index += 1
+            # Short loops, because the processor overlaps their passes better than those of one long chain.
+            if one_noise:
+                root = 1 / math.sqrt(variance + noise[0])
+                for i in range(len(y)):
+                    roots[i] = root
+            else:
+                for i in range(len(y)):
+                    roots[i] = 1 / math.sqrt(variance + noise[i])
+            for i in range(len(y)):
+                decays[i] = _small_decay(((y[i] - mean) * roots[i]) ** 2 * 0.5)
+            for i in range(len(y)):
+                for _ in range(10):
+                    decays[i] *= decays[i]
+            for i in range(len(y)):
+                root = roots[i]
+                score = (y[i] - mean) * root
+                density = weight * root * decays[i]
+                by_mean = density * score * root
+                by_variance = 0.5 * density * (score * score - 1) * root * root
+                own[i] += density
+                own[BLOCK + i] += by_mean
+                own[2 * BLOCK + i] += by_mean * offset + 2 * by_variance * variance
+                own[3 * BLOCK + i] += by_mean * mean_by_bend + by_variance * variance_by_bend
 
 
 @compiled_sums
@@ -110,56 +137,65 @@ def log_posterior(model: Model, nodes: Floats, point: Floats, gradient: Floats, 
     Unless `information` is empty, add to it the sum of the rows' outer products of scores.
     """
     parts, loadings = model[0], model[2]
-    gaussians = expand(model, point)
+    gaussians, shares = expand(model, point)
     sums, slopes = np.empty((len(parts), 4 * BLOCK)), np.zeros(4 * len(parts))
-    shares, scores = np.empty(len(parts)), np.empty((len(information), BLOCK))
-    density, factor = np.empty(BLOCK), np.empty(BLOCK)
-    value = -0.5 * _dot(point, point, len(point))
+    scores = np.empty((len(information), BLOCK))
+    y, noise, density, factor = np.empty(BLOCK), np.empty(BLOCK), np.empty(BLOCK), np.empty(BLOCK)
+    free = np.zeros(len(slopes))
+    for j in range(len(point)):
+        for setting in range(len(free)):
+            free[setting] += abs(loadings[j, setting])
+    value = -0.5 * _dot(point, point)
     for start in range(0, nodes.shape[1], BLOCK):
         count = min(BLOCK, nodes.shape[1] - start)
-        y, noise, weight, background = nodes[0, start:], nodes[1, start:], nodes[2, start:], nodes[3, start:]
-        for i in range(count):
-            density[i] = 0.0
-        index = 0
+        padded = (count + 15) // 16 * 16
+        for i in range(padded):
+            node = start + min(i, count - 1)
+            y[i], noise[i], density[i], factor[i] = nodes[0, node], nodes[1, node], 0.0, 0.0
+        _add_parts(parts, gaussians, y[:padded], noise, sums)
         for part in range(len(parts)):
-            own = sums[part]
-            for i in range(4 * BLOCK):
-                own[i] = 0.0
-            shares[part] = 0.0
-            for _ in range(parts[part, 1] - parts[part, 0]):
-                _add_gaussian(gaussians[index], y, noise, count, own)
-                shares[part] += gaussians[index, 0]
-                index += 1
-            for i in range(count):
-                density[i] += own[i]
+            for i in range(padded):
+                density[i] += sums[part, i]
         for i in range(count):
-            value += weight[i] * math.log(density[i] + background[i])
-            factor[i] = weight[i] / (density[i] + background[i])
+            weight, total = nodes[2, start + i], density[i] + nodes[3, start + i]
+            value += weight * math.log(total)
+            factor[i] = weight / total
         for part in range(len(parts)):
-            own, share = sums[part], shares[part]
-            for i in range(count):
-                own[i] -= share * density[i]
-            for field in range(4):
-                slopes[4 * part + field] += _dot(own[field * BLOCK :], factor, count)
+            share = shares[part]
+            for i in range(padded):
+                sums[part, i] -= share * density[i]
+            for setting in range(4):
+                if not free[4 * part + setting]:
+                    continue
+                slope = 0.0
+                for i in range(padded):
+                    slope += sums[part, (setting & 3) * BLOCK + i] * factor[i]
+                slopes[4 * part + setting] += slope
         if len(information):
             for i in range(count):
-                factor[i] /= math.sqrt(weight[i])
-            for j in range(len(point)):
-                score = scores[j]
-                for i in range(count):
-                    score[i] = 0.0
-                for setting in range(len(slopes)):
-                    loading = loadings[j, setting]
-                    if loading != 0:
-                        source = sums[setting // 4, setting % 4 * BLOCK :]
-                        for i in range(count):
-                            score[i] += loading * source[i] * factor[i]
-                for k in range(j + 1):
-                    information[j, k] += _dot(score, scores[k], count)
-                    information[k, j] = information[j, k]
+                factor[i] /= math.sqrt(nodes[2, start + i])
+            _add_information(loadings, sums, factor[:padded], scores, information)
     for j in range(len(point)):
-        gradient[j] = _dot(loadings[j], slopes, len(slopes)) - point[j]
+        gradient[j] = _dot(loadings[j], slopes) - point[j]
     return value
+
+
+@compiled_sums
+def _add_information(loadings: Floats, sums: Floats, factor: Floats, scores: Floats, information: Floats) -> None:
+    for j in range(len(loadings)):
+        for i in range(len(factor)):
+            scores[j, i] = 0.0
+        for setting in range(loadings.shape[1]):
+            loading = loadings[j, setting]
+            if loading != 0:
+                for i in range(len(factor)):
+                    scores[j, i] += loading * factor[i] * sums[setting >> 2, (setting & 3) * BLOCK + i]
+        for k in range(j + 1):
+            product = 0.0
+            for i in range(len(factor)):
+                product += scores[j, i] * scores[k, i]
+            information[j, k] += product
+            information[k, j] = information[j, k]
 
 
 @compiled_sums
@@ -186,12 +222,12 @@ def ascend(
     value = log_posterior(model, nodes, point, gradient, nothing)
     for step in range(steps):
         for j in range(size):
-            direction[j] = _dot(inverse[j], gradient, size) + _dot(inverse[j], tilt, size)
-        lean = _dot(direction, tilt, size)
-        promise = _dot(direction, gradient, size) + lean
+            direction[j] = _dot(inverse[j], gradient) + _dot(inverse[j], tilt)
+        lean = _dot(direction, tilt)
+        promise = _dot(direction, gradient) + lean
         if not promise > gain or (step > 2 and value + 30 * promise < floor):
             break
-        length = min(1.0, 1 / math.sqrt(_dot(direction, direction, size)))
+        length = min(1.0, 1 / math.sqrt(_dot(direction, direction)))
         for _ in range(12):
             for j in range(size):
                 trial[j] = point[j] + length * direction[j]
@@ -207,11 +243,11 @@ def ascend(
             trial[j] = gradient[j] - trial_gradient[j]
             gradient[j] = trial_gradient[j]
             direction[j] *= length
-        curvature = _dot(direction, trial, size)
+        curvature = _dot(direction, trial)
         if curvature > 0.02 * length * promise * length:
             for j in range(size):
-                image[j] = _dot(inverse[j], trial, size) / curvature
-            stretch = (1 + _dot(image, trial, size)) / curvature
+                image[j] = _dot(inverse[j], trial) / curvature
+            stretch = (1 + _dot(image, trial)) / curvature
             for j in range(size):
                 for k in range(size):
                     inverse[j, k] += direction[j] * (stretch * direction[k] - image[k]) - image[j] * direction[k]

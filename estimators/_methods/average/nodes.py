@@ -1,8 +1,9 @@
 """The sample in standard units, and a short sketch of it for the search."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from estimators._validate import Floats
 
@@ -44,6 +45,9 @@ class Frame:
         lower, upper = (_soft_maximum(side * offset, weight) for side in (-1, 1))
         return Frame(origin + scale * centre, scale * unit, spread / unit, -lower, upper, weight.sum())
 
+    def mirrored(self) -> "Frame":
+        return replace(self, lower=-self.upper, upper=-self.lower)
+
     @property
     def reach(self) -> float:
         """A scale that, unlike the spread, takes in rare far rows."""
@@ -70,40 +74,52 @@ def marginal(gaussians: Floats, y: Floats, noise: Floats) -> Floats:
     return np.asarray(np.exp(-0.5 * (y[:, None] - means) ** 2 / total) / np.sqrt(total) @ weights)
 
 
-def sketch(frame: Frame, nodes: Floats, cells: int, ratio: float) -> Floats:
-    """Merge nodes into about `cells` cells, within classes of sigma that span `ratio`, and keep two nodes for each.
+def sketch(frame: Frame, nodes: Floats, size: int, ratio: float) -> Floats:
+    """Return about `size` nodes that stand in for these, from cells within classes of sigma that span `ratio`.
 
-    The two keep the cell's moments of y to order 3 and, on average over neighbouring cells, of the noise to order 2.
+    A cell becomes a two-point Gauss rule in y, times another in the part of log sigma that y does not explain.
     """
+    unequal = np.ptp(nodes[1]) > 0
     classes = np.round(np.log(nodes[1]) / (2 * np.log(ratio)))
     order = np.argsort(classes, kind="stable")
     y, noise, weight = nodes[:3, order]
-    starts = _cell_starts(y, noise, weight, classes[order], cells)
-    if 2 * len(starts) >= len(y):
+    starts = _cell_starts(y, noise, weight, classes[order], size / (4 if unequal else 2))
+    if (4 if unequal else 2) * len(starts) >= len(y):
         return nodes
     sizes, total = np.diff(starts, append=len(y)), np.add.reduceat(weight, starts)
 
     def average(values: Floats) -> Floats:
         return np.add.reduceat(weight * values, starts) / total
 
-    mean, mean_noise = average(y), average(noise)
-    offset, noise_offset = y - mean.repeat(sizes), noise - mean_noise.repeat(sizes)
-    variance = average(offset**2) + 1e-12 * mean_noise
+    def gauss(offset: Floats, variance: Floats) -> tuple[Floats, Floats]:
+        skew = np.clip(average(offset * offset * offset) / variance**1.5 / 2, -20, 20)
+        scores = skew + np.array([[-1], [1]]) * np.hypot(skew, 1)
+        return np.sqrt(variance) * scores, 1 / (1 + scores**2)
+
+    mean, level = average(y), average(np.log(noise))
+    offset, rest = y - mean.repeat(sizes), np.log(noise) - level.repeat(sizes)
+    variance = average(offset**2) + 1e-12 * np.exp(level)
     # A cell much wider than the noise would pass for two atoms, so it gets extra noise in both y and sigma.
-    blur = 0.5 * np.maximum(variance - mean_noise / 9, 0)
-    sd = np.sqrt(variance + blur)
-    skew = average(offset * offset * offset) / sd**3 / 2
-    scores = skew + np.array([[-1], [1]]) * np.hypot(skew, 1)
-    noise_sd = np.sqrt(average(noise_offset**2)) * (-1.0) ** np.arange(len(starts))
-    noises = mean_noise + blur + noise_sd * np.clip(scores, -2, 2)
-    return frame.nodes((mean + sd * scores).ravel(), noises.ravel(), (total / (1 + scores**2)).ravel())
+    blur = 0.5 * np.maximum(variance - np.exp(level) / 9, 0)
+    steps, shares = gauss(offset, variance + blur)
+    if unequal:
+        slope = average(offset * rest) / (variance + blur)
+        rest -= slope.repeat(sizes) * offset
+        lifts, splits = gauss(rest, average(rest**2) + 1e-12)
+        level, shares = level + slope * steps + lifts[:, None], shares * splits[:, None]
+    return frame.nodes(*map(np.ravel, np.broadcast_arrays(mean + steps, np.exp(level) + blur, total * shares)))
 
 
-def _cell_starts(y: Floats, noise: Floats, weight: Floats, classes: Floats, cells: int) -> Floats:
+def _cell_starts(y: Floats, noise: Floats, weight: Floats, classes: Floats, cells: float) -> NDArray[np.intp]:
     """Share out the cells mostly by the square root of the density, which gives heavy tails geometric cells."""
     gaps = np.maximum(np.diff(y), 0) / np.sqrt(noise[1:])
     mass = np.minimum(weight[1:], weight[:-1])
     need = np.sqrt(gaps * mass)
-    steps = np.minimum(gaps / FINE_CELL, cells * (0.75 * need / (need.sum() or 1) + 0.25 * mass / weight.sum()))
+    need = 0.8 * need / (need.sum() or 1) + 0.2 * mass / weight.sum()
+    # What the finest cells leave over goes to the others.
+    finest, scale = gaps / FINE_CELL, cells
+    for _ in range(6):
+        steps = np.minimum(finest, scale * need)
+        scale *= cells / max(steps.sum(), cells / 10)
     steps[np.diff(classes) != 0] = 1
     return np.flatnonzero(np.diff(np.floor(np.cumsum(np.append(0, steps))), prepend=-1))
