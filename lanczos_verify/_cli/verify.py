@@ -43,6 +43,7 @@ def verify(ids: tuple[str, ...], as_json: bool, report: Path | None, files: tupl
     from rich.progress import track
 
     from .._ledger import terminal
+    from .._ledger.parallel import settle_built_in
     from .._ledger.result import Ledger
     from .._ledger.run import settle
     from .._ledger.topics import select
@@ -51,11 +52,14 @@ def verify(ids: tuple[str, ...], as_json: bool, report: Path | None, files: tupl
     # What a user's check prints must not end up in the JSON.
     with contextlib.redirect_stdout(sys.stderr):
         claims = select(ids, files)
-        pending = track(claims, "Checking", console=messages, transient=True, disable=not messages.is_terminal)
-        ledger = Ledger() if only_list else Ledger(map(settle, pending))
+        if not only_list:
+            results = map(settle, claims) if ids or files or report else settle_built_in()
+            quiet = not messages.is_terminal
+            ledger = Ledger(track(results, "Checking", len(claims), console=messages, transient=True, disable=quiet))
     if only_list:
         output.print(terminal.catalogue(claims))
-    elif as_json:
+        return 0
+    if as_json:
         click.echo(ledger.to_json())
     elif ids:
         output.print(Group(*(part for result in ledger for part in terminal.derivation(result, output.width))))

@@ -8,6 +8,7 @@ import sympy as sp
 from sympy.core.assumptions import check_assumptions
 from sympy.core.evalf import PrecisionExhausted
 from sympy.core.function import AppliedUndef
+from sympy.matrices.expressions.matexpr import MatrixElement
 
 Simplifier: TypeAlias = Callable[[sp.Expr], sp.Expr]
 Decision: TypeAlias = tuple[bool | None, str]
@@ -27,7 +28,7 @@ def decide_equal(left: sp.Basic, right: sp.Basic, by: Simplifier | None = None) 
     if left == right:
         return True, ""
     difference = left - right
-    for entry in difference.as_explicit() if difference.is_Matrix else [difference]:
+    for entry in _entries(difference) if difference.is_Matrix else [difference]:
         verdict, reason = _decide_zero(entry, by)
         if not verdict:
             return verdict, reason
@@ -44,6 +45,16 @@ def decide_positive(expression: sp.Expr) -> Decision:
         if value.is_positive is False:
             return False, f"The value is {value}{where}."
     return None, "The sign does not follow from the assumptions, and no point was found at which it is wrong."
+
+
+def _entries(matrix: sp.Basic) -> sp.Basic:
+    """Write out a matrix expression, with a plain symbol for each entry of a `MatrixSymbol`."""
+    explicit = matrix.as_explicit().doit()
+    # An entry of an inverse, or one under a sum, depends on the others, so a matrix that has any gets no witness.
+    elements = explicit.atoms(MatrixElement)
+    if all(element.parent.is_symbol and element.i.is_Integer and element.j.is_Integer for element in elements):
+        return explicit.xreplace({element: sp.Symbol(str(element)) for element in elements})
+    return explicit
 
 
 def _flaw(expression: sp.Basic) -> str:

@@ -10,7 +10,10 @@ import sympy as sp
 from .printing import drawing, latex
 
 GROUP = r"\((?:[^()]|\([^()]*\))*\)"
-SCRIPT = re.compile(rf"(?<=[^\s_^])(?:_({GROUP}|[0-9]+|[^\W_](?![^\W\d_]))|\^(−?(?:{GROUP}|[^\W_]+)))")
+LETTER = "[A-Za-zα-ω]"
+SUBSCRIPT = rf"{GROUP}|[0-9]+|{LETTER}(?!{LETTER})"
+SUPERSCRIPT = rf"[−-]?(?:{GROUP}|(?:[0-9]|[.,][0-9]|{LETTER})+)"
+SCRIPT = re.compile(rf"(?<=[^\s_^])(?:_({SUBSCRIPT})|\^({SUPERSCRIPT}))")
 TAKES_DERIVATIVES = ("f", "g", "m", "D_h")
 """After these, the brackets of ^(n) belong to the notation."""
 
@@ -20,6 +23,8 @@ def prose(text: str, escape: Callable[[str], str] = html.escape) -> str:
 
     >>> prose("h^(2j) f^(n) < κ_1")
     'h<sup>2j</sup> f<sup>(n)</sup> &lt; κ<sub>1</sub>'
+    >>> prose("t_n² n^−0.02 in snake_case")
+    't<sub>n</sub>² n<sup>−0.02</sup> in snake_case'
     """
     pieces, position = [], 0
     for match in SCRIPT.finditer(text):

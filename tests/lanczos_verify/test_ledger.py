@@ -12,6 +12,7 @@ from lanczos_verify._ledger.topics import built_in_claims
 
 x, p, k = sp.Symbol("x", real=True), sp.Symbol("p", positive=True), sp.Symbol("k", integer=True)
 f = sp.Function("f")
+A, B = sp.MatrixSymbol("A", 2, 2), sp.MatrixSymbol("B", 2, 2)
 
 
 def run(check, **details):
@@ -106,6 +107,8 @@ def test_the_outcome_is_computed_and_not_copied_from_the_record(id, recorded, ou
         (sp.cos(sp.pi * k), sp.S.One, False),
         (x + sp.Rational(1, 10**60), x, False),
         (sp.ImmutableMatrix([x, p]), sp.ImmutableMatrix([x, x]), False),
+        (A * B, B * A, False),
+        (A * (A + B), A**2 + A * B, True),
         (sp.oo, sp.S.Zero, False),
         (sp.nan, sp.nan, None),
         # True identities that SymPy cannot reduce. Rounding noise must not refute them.

@@ -10,6 +10,8 @@ from click.testing import CliRunner
 
 import lanczos_verify as lv
 from lanczos_verify._cli import cli
+from lanczos_verify._ledger import parallel
+from lanczos_verify._ledger.topics import built_in_claims
 
 CLAIMS = """
 import sympy as sp
@@ -53,6 +55,14 @@ def test_json_has_the_documented_fields():
         ("lanczos-without-smoothness", "refuted", "exact", 3),
     ]
     assert result.return_value == 0
+
+
+def test_worker_processes_give_the_same_results(monkeypatch):
+    few = {id: built_in_claims()[id] for id in ("lanczos-without-smoothness", "tweedie")}
+    monkeypatch.setattr(parallel, "built_in_claims", lambda: few)
+    text = verify().stdout
+    assert re.search(r"lanczos-without-smoothness +refuted +exact +3/3.*tweedie +holds +proved +3/3", text, re.DOTALL)
+    assert "Holds: 1. Refuted: 1. Undecided: 0. Planted faults rejected: 6 of 6." in text
 
 
 def test_an_id_shows_its_steps_and_faults_within_the_width():

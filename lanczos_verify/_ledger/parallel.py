@@ -1,0 +1,36 @@
+"""Running the built-in ledger on several cores, for output that needs outcomes but no steps."""
+
+import multiprocessing
+import os
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+
+from .claim import Outcome
+from .result import FaultResult, Result
+from .run import settle
+from .topics import built_in_claims
+from .worker import stop_with_parent
+
+MOST_WORKERS = 4
+"""Each worker imports SymPy afresh, and beyond this many the longest claim sets the time."""
+
+
+def settle_built_in() -> Iterator[Result]:
+    """Yield every built-in claim's result in order. Steps are left out: their plots cannot cross processes."""
+    claims = built_in_claims()
+    workers = min(os.cpu_count() or 1, MOST_WORKERS)
+    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), initializer=stop_with_parent)
+    try:
+        # Simulations start first, so that Numba compiles while the other workers do algebra.
+        order = sorted(claims, key=lambda id: claims[id].evidence != "observed")
+        futures = {id: pool.submit(_settle, id) for id in order}
+        for id, claim in claims.items():
+            outcome, reason, faults, seconds = futures[id].result()
+            yield Result(claim, outcome, reason, (), faults, seconds)
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _settle(id: str) -> tuple[Outcome, str, tuple[FaultResult, ...], float]:
+    result = settle(built_in_claims()[id])
+    return result.outcome, result.reason, result.faults, result.seconds
