@@ -5,6 +5,7 @@ The hard regions are tiny and huge units, offsets up to 1e9 σ, observations up 
 """
 
 import math
+from collections.abc import Callable
 from fractions import Fraction
 from itertools import accumulate
 
@@ -154,7 +155,7 @@ def _discrete_priors(draw: st.DrawFn, unit: Fraction, max_atoms: int) -> laws.Di
 
 def _continuous_prior(draw: st.DrawFn, unit: Fraction, location: Fraction, closed_form: bool) -> laws.Prior:
     scale = _width(draw) * unit
-    families = [
+    families: list[Callable[[], laws.Prior]] = [
         lambda: laws.Normal(location, scale),
         lambda: laws.Uniform(location, location + scale),
         lambda: laws.Laplace(location, scale),
@@ -167,7 +168,7 @@ def _continuous_prior(draw: st.DrawFn, unit: Fraction, location: Fraction, close
 
 @st.composite
 def _priors(draw: st.DrawFn, unit: Fraction, closed_form: bool) -> laws.Prior:
-    kind = pick(draw, ["continuous", "continuous", "discrete", "mixture"])
+    kind = pick(draw, ["discrete", "continuous", "continuous", "mixture"])
     if kind == "discrete":
         return draw(_discrete_priors(unit, 6))
     location = offset(draw, OFFSET_DECADES) * unit

@@ -5,6 +5,7 @@ A certified value costs too much to ask for at every quadrature node, so the cur
 
 import math
 from dataclasses import dataclass
+from fractions import Fraction
 
 import numpy as np
 from numpy.polynomial import chebyshev, legendre
@@ -16,6 +17,7 @@ from lanczos_verify.priors import Prior
 
 NODES = chebyshev.chebpts2(25)
 TOLERANCE = 1e-9
+ROUNDING = 32 * np.finfo(float).eps
 MOST_PANELS = 400
 
 
@@ -31,11 +33,13 @@ class CumulantCurves:
         pending = [((lower + upper) / 2, (upper - lower) / 2)]
         while pending:
             center, radius = pending.pop()
-            rows = [certified_cumulants(prior, y, sigma, order, digits=15) for y in (center + radius * NODES).tolist()]
+            # Added exactly, since at a large offset a rounded node would look like roughness.
+            nodes = [Fraction(center) + Fraction(shift) for shift in radius * NODES]
+            rows = [certified_cumulants(prior, y, sigma, order, digits=17) for y in nodes]
             values = np.array([[float(ball.mid) for ball in row] for row in rows])
             coefficients = chebyshev.chebfit(NODES, values, len(NODES) - 1)
-            scale = np.maximum(np.abs(values).max(axis=0), sigma ** np.arange(1.0, order + 1))
-            if (np.abs(coefficients[-3:]) <= TOLERANCE * scale).all():
+            scale = np.maximum(np.ptp(values, axis=0), sigma ** np.arange(1.0, order + 1))
+            if (np.abs(coefficients[-3:]) <= TOLERANCE * scale + ROUNDING * np.abs(values).max(axis=0)).all():
                 self.panels.append((center, radius, coefficients))
             elif len(self.panels) + len(pending) < MOST_PANELS:
                 pending += [(center - radius / 2, radius / 2), (center + radius / 2, radius / 2)]

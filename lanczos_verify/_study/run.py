@@ -73,7 +73,8 @@ def study(
     )
     targets = {size: reference.targets(size, grid) for size, grid in grids.items()}
 
-    rows, errors = [], []
+    rows: list[Row] = []
+    errors = []
     with ExitStack() as stack:
         # A study measures the errors that these warn of. Threads share this filter; processes set their own.
         stack.enter_context(warnings.catch_warnings(action="ignore", category=est.ModelWarning))

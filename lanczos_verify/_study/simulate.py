@@ -23,7 +23,7 @@ from lanczos_verify.priors import Prior
 T = TypeVar("T")
 
 BATCH = 1 << 20
-SHARD = 1 << 24
+SHARD = 1 << 22
 TASKS_AHEAD = 32
 """Tasks of each stage that may be unfinished or unread, which bounds the memory."""
 
@@ -41,12 +41,12 @@ class Experiment:
         rng = np.random.Generator(np.random.SFC64(stream))
         stop = min(start + SHARD, size)
         batches = (self._draw(min(BATCH, stop - first), rng) for first in range(start, stop, BATCH))
-        return _merged(est.summarize(batch, self.sigma, self.method, total=size) for batch in batches)
+        return est.summarize(batches, self.sigma, self.method, total=size)
 
     def estimate(self, summary: est.Summary, points: Floats) -> Floats:
         with warnings.catch_warnings(action="ignore", category=est.ModelWarning):
             cumulants: Floats = est.fit(summary, method=self.method).cumulants(points, max(self.orders))
-        return cumulants[np.array(self.orders) - 1]
+        return cumulants.take([order - 1 for order in self.orders], axis=0)
 
     def _draw(self, count: int, rng: np.random.Generator) -> Floats:
         y = rng.standard_normal(count)
@@ -77,7 +77,8 @@ def simulate(
 
     def fitting_tasks(parts: Iterator[est.Summary]) -> Iterator[tuple[est.Summary, Floats]]:
         for size, _ in runs:
-            summary = _merged(counted(islice(parts, len(range(0, size, SHARD)))))
+            own = counted(islice(parts, len(range(0, size, SHARD))))
+            summary = sum(own, next(own))
             examples.setdefault(size, summary)
             yield summary, grids[size]
 
@@ -88,10 +89,6 @@ def simulate(
         for size in grids:
             curves = np.array(list(islice(estimates, replicates)))
             yield examples.pop(size), curves
-
-
-def _merged(parts: Iterator[est.Summary]) -> est.Summary:
-    return sum(parts, next(parts))
 
 
 def _in_order(executor: Executor, work: Callable[..., T], tasks: Iterable[tuple[Any, ...]]) -> Generator[T, None, None]:
