@@ -27,12 +27,12 @@ def cumulant_band(
         curves = np.stack([prior.cumulants(at, noise, order) for prior in priors], axis=-1)
         ranks = np.argsort(curves)
         curves, masses = np.take_along_axis(curves, ranks, -1), weights[ranks]
-        lower[:, part] = np.minimum(lower[:, part], _first_past(curves, masses, tail))
-        upper[:, part] = np.maximum(upper[:, part], _first_past(curves[..., ::-1], masses[..., ::-1], tail))
+        lower[:, part] = np.minimum(lower[:, part], _quantile(curves, masses, tail))
+        upper[:, part] = np.maximum(upper[:, part], _quantile(curves[..., ::-1], masses[..., ::-1], tail))
     return lower.reshape(order, *y.shape), upper.reshape(order, *y.shape)
 
 
-def _first_past(values: Floats, masses: Floats, tail: float) -> Floats:
-    # With equal weights a sum can land on the tail itself, and rounding must not decide that case.
-    first = np.argmax(np.cumsum(masses, -1) >= tail * (1 - 1e-9), -1)
-    return np.take_along_axis(values, first[..., None], -1)[..., 0]
+def _quantile(values: Floats, masses: Floats, tail: float) -> Floats:
+    """Average the quantile function from tail/2 to 3·tail/2, so that the band does not jump from curve to curve."""
+    shares = np.diff(np.clip(np.cumsum(masses, -1) / tail - 0.5, 0, 1), prepend=0.0)
+    return np.asarray((shares * values).sum(-1))

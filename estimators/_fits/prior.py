@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from estimators._summary.summary import Summary
 
 MOST_DRAWS = 100_000_000
-_CALLER_OF_FIT = 5  # Frames from the warning up to the user's call.
+_CALLER_OF_FIT = 4  # Frames from the warning up to the user's call.
 
 
 @dataclass(frozen=True)

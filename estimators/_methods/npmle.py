@@ -15,7 +15,7 @@ from estimators._validate import positive_number
 if TYPE_CHECKING:
     from estimators._summary.summary import WeightedSample
 
-ROUNDING_GAP = 1e-11
+ROUNDING_GAP = 1e-10
 """The gap that each row's rounding errors leave."""
 
 
@@ -25,7 +25,7 @@ class Npmle(PriorMethod):
 
     For any prior with marginal f, no prior at all has a log-likelihood higher by more than the optimality gap
     n·log sup_x D(x), where D(x) is the mean over rows of φ_σ(y − x)/f(y). The search stops once the gap is below
-    `tolerance`, or below 1e-11·n if that is larger, and `fit.details["optimality gap"]` reports it.
+    `tolerance`, or below 1e-10·n if that is larger, and `fit.details["optimality gap"]` reports it.
 
     Very different priors come within a few units of the greatest likelihood, and the maximiser's few atoms hide
     that. So intervals, false sign rates and bands draw on the priors that `ModelAverage` weighs.

@@ -24,19 +24,22 @@ def densities(y: Floats, sigma: Floats, atoms: Floats, masses: Floats) -> Floats
 
 
 @compiled_sums
-def gradient(y: Floats, sigma: Floats, factors: Floats, at: Floats) -> tuple[Floats, Floats, Floats]:
-    """Return D(x) = Σ_i factors[i] exp(−z²/2), D′ and D″ at increasing points, where z = (y[i] − x)/σ[i]."""
-    heights, slopes, bends, kernels = np.zeros(len(at)), np.zeros(len(at)), np.zeros(len(at)), np.empty(len(at))
+def gradient(y: Floats, sigma: Floats, factors: Floats, at: Floats) -> Floats:
+    """Return D(x) = Σ_i factors[i] exp(−z²/2), D′, D″ and a bound on |D⁗| at increasing points; z = (y[i] − x)/σ[i]."""
+    out, kernels = np.zeros((4, len(at))), np.empty(len(at))
     for i in range(len(y)):
         first, last = _near_kernels(y[i], sigma[i], at, kernels)
-        near, height, slope, bend = at[first:last], heights[first:last], slopes[first:last], bends[first:last]
+        near, height, slope = at[first:last], out[0][first:last], out[1][first:last]
+        bend, roughness = out[2][first:last], out[3][first:last]
         centre, factor, precision = y[i], factors[i], 1 / sigma[i] ** 2
         for j in range(len(near)):
             term, score = factor * kernels[j], (centre - near[j]) * precision
+            square = score * score
             height[j] += term
             slope[j] += term * score
-            bend[j] += term * (score * score - precision)
-    return heights, slopes, bends
+            bend[j] += term * (square - precision)
+            roughness[j] += term * (square * (square + 6 * precision) + 3 * precision * precision)
+    return out
 
 
 @compiled

@@ -28,15 +28,15 @@ RIDGE = 1e-13
 def maximise_likelihood(sample: "WeightedSample", tolerance: float) -> tuple[GaussianMixture, float]:
     """Return a discrete prior, and the optimality gap at which the search stopped."""
     search = _Search(sample)
-    for number in range(ROUNDS + 1):
+    slack = tolerance / search.count / 4
+    for number in range(ROUNDS):
         peaks, heights = search.peaks()
-        gap = max(search.count * float(np.log(heights.max())), 0.0)
-        if gap <= tolerance or number == ROUNDS:
-            break
+        if heights.max() <= 1 + 3 * slack and (gap := search.gap(slack)) <= tolerance:
+            return search.prior(), gap
         # A peak no higher than its nearest atom calls for a change of mass, and would only crowd that atom.
-        promising = heights > np.maximum(search.nearest_heights(peaks), 1) + tolerance / search.count / 4
+        promising = heights > np.maximum(search.nearest_heights(peaks), 1) + slack
         search.improve(peaks[promising], staggered=number % 2 == 1)
-    return search.prior(), gap
+    return search.prior(), search.gap(slack)
 
 
 class _Search:
@@ -67,23 +67,49 @@ class _Search:
     def prior(self) -> GaussianMixture:
         return GaussianMixture(self.masses, self.centre + self.unit * self.atoms, np.zeros(len(self.atoms)))
 
+    def _gradient(self, at: Floats) -> Floats:
+        return gradient(self.y, self.sigma, self.share / self.density, at)
+
     def peaks(self) -> tuple[Floats, Floats]:
-        """Return the local maxima of D, by Newton steps in each grid cell where D′ changes sign, and D there."""
-        factors = self.share / self.density
-        heights, slopes, _ = gradient(self.y, self.sigma, factors, self.grid)
+        """Return local maxima of D, by Newton steps in each grid cell where D′ changes sign, and D there."""
+        heights, slopes, *_ = self._gradient(self.grid)
         cells = np.flatnonzero((slopes[:-1] > 0) & (slopes[1:] <= 0))
         lower, upper = self.grid[cells], self.grid[cells + 1]
         at = lower + (upper - lower) * slopes[cells] / (slopes[cells] - slopes[cells + 1])
         for _ in range(3):
-            _, slope, curvature = gradient(self.y, self.sigma, factors, at)
-            at = np.clip(at - slope / np.where(curvature < 0, curvature, -np.inf), lower, upper)
+            _, slope, bend, _ = self._gradient(at)
+            at = np.clip(at - slope / np.where(bend < 0, bend, -np.inf), lower, upper)
         at = np.unique(np.append(at, self.grid[heights == heights.max()]))
-        return at, gradient(self.y, self.sigma, factors, at)[0]
+        return at, self._gradient(at)[0]
+
+    def gap(self, slack: float) -> float:
+        """Bound n·log sup D, by halving every grid cell in which D could pass the best value seen by `slack`.
+
+        `peaks` can miss a maximum that shares its cell with a minimum. Points found above 1 join the grid.
+        """
+        knots = np.vstack([self._gradient(self.grid), self.grid])
+        left, right, best = knots[:, :-1], knots[:, 1:], knots[0].max()
+        while True:
+            width, middle = right[4] - left[4], (left[4] + right[4]) / 2
+            # The cubic through the ends' values and slopes lies under its control points, and D lies near the cubic.
+            controls = [left[0], left[0] + width * left[1] / 3, right[0] - width * right[1] / 3, right[0]]
+            ceiling = np.max(controls, axis=0) + (left[3] + right[3]) * np.minimum(width, 1e50) ** 4 / 384
+            doubtful = (ceiling > best + slack) & (left[4] < middle) & (middle < right[4])
+            if not doubtful.any():
+                return max(self.count * float(np.log(best + slack)), 0.0)
+            knots = np.vstack([self._gradient(middle[doubtful]), middle[doubtful]])
+            if knots[0].max() > max(best, 1 + 3 * slack):
+                self.grid = np.union1d(self.grid, knots[4, knots[0] > 1 + 3 * slack])
+            best = max(best, knots[0].max())
+            left, right = (
+                np.stack(halves, axis=2).reshape(5, -1)
+                for halves in ((left[:, doubtful], knots), (knots, right[:, doubtful]))
+            )
 
     def nearest_heights(self, points: Floats) -> Floats:
         """Return D at the atom nearest to each point."""
-        heights = gradient(self.y, self.sigma, self.share / self.density, self.atoms)[0]
-        return heights[np.searchsorted((self.atoms[1:] + self.atoms[:-1]) / 2, points)]
+        nearest = np.searchsorted((self.atoms[1:] + self.atoms[:-1]) / 2, points)
+        return np.asarray(self._gradient(self.atoms)[0, nearest])
 
     def improve(self, candidates: Floats, *, staggered: bool) -> None:
         atoms = np.union1d(self.atoms, candidates)

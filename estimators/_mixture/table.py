@@ -34,7 +34,7 @@ _MARGIN = 10  # The last coefficients estimate the error; they do not bound it.
 
 
 class Table:
-    """A function of the posterior under `prior` that is smooth in y and σ. `sigma` is the one noise level of all rows, or None."""
+    """A function of the posterior under `prior`, smooth in y and σ. `sigma` is the one noise level, or None."""
 
     nodes_along, nodes_across = 16, 16
     _look_up = staticmethod(table_kernel.evaluate)

@@ -61,7 +61,7 @@ def _condition(log_weights: Floats, means: Floats, variances: Floats, y: float, 
     if log_density < -1000:  # So far from the prior, that difference has lost digits which the weights keep.
         for j in range(count):
             weight = law[_WEIGHT, j]
-            law[_LOG_WEIGHT, j] = math.log(weight) if weight > 0 else min(-708.0, law[_LOG_WEIGHT, j])
+            law[_LOG_WEIGHT, j] = math.log(weight) if weight > 0 else min(-750.0, law[_LOG_WEIGHT, j])
 
 
 @compiled_sums
@@ -113,7 +113,7 @@ def _smooth_part(law: Floats, count: int, x: float) -> tuple[float, float]:
 def _quantile(law: Floats, probability: float) -> float:
     """Return the least x with P(X ≤ x) ≥ probability, for a probability from 1e-17 to 1/2. This overwrites `law`."""
     atoms, masses = law[_SCRATCH], law[_SCRATCH + 1]
-    count = atom_count = 0
+    count = atom_count = int(np.int64(0))  # For a literal 0, Numba would compile every callee twice.
     atom_mass = smooth_mass = 0.0
     for j in range(law.shape[1]):
         if law[_WEIGHT, j] < 1e-17 * probability:
