@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 MERGED_AT_ONCE = 8
 
 
-def summarize_chunks(y: da.Array, sigma: ArrayLike, method: "Method", total: int | None = None) -> "Summary":
+def summarize_chunks(y: da.Array, sigma: ArrayLike, method: "Method", total: int | None) -> "Summary":
     """Summarize each chunk where it lies, and merge the summaries in a tree of fixed shape."""
     if y.ndim != 1:
         raise ValueError(f"y has shape {y.shape}; pass one dimension, for instance with y.ravel()")
@@ -64,7 +64,7 @@ def map_cumulants(fit: Fit, at: da.Array, order: int, sigma: ArrayLike | None) -
 
 def _like(values: da.Array, sigma: Any) -> Any:
     """Return sigma as one number, or as a Dask array whose chunks pair off with those of `values`."""
-    noise = sigma if is_dask_array(sigma) else real_values("sigma", sigma)
+    noise: Any = sigma if is_dask_array(sigma) else real_values("sigma", sigma)
     if noise.ndim == 0:
         return float(noise)
     if math.isnan(values.size) or math.isnan(noise.size):

@@ -23,7 +23,7 @@ def to_floats(cells: pa.Array) -> Floats:
     floats = cells.cast(pa.float64(), safe=False)
     if floats.null_count:
         floats = floats.fill_null(from_floats(np.array([np.nan]), np.array([True]))[0])
-    return np.from_dlpack(floats)
+    return np.asarray(np.from_dlpack(floats), np.float64)
 
 
 def from_texts(texts: Sequence[str]) -> pa.Array:
@@ -39,7 +39,8 @@ def is_text(kind: pa.DataType) -> bool:
 def text_bytes(cells: pa.Array) -> pa.Buffer:
     """Return the text of a string array, with its cells run together."""
     _, offsets, text = cells.buffers()
-    start, stop = np.frombuffer(offsets, np.int32)[[cells.offset, cells.offset + len(cells)]]
+    ends = memoryview(offsets).cast("i")
+    start, stop = ends[cells.offset], ends[cells.offset + len(cells)]
     return text.slice(start, stop - start) if stop > start else pa.py_buffer(b"")
 
 

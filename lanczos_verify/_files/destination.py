@@ -1,6 +1,7 @@
 """Output that appears whole or not at all, and never in place of the input."""
 
 import errno
+import io
 import os
 import secrets
 import shutil
@@ -37,7 +38,11 @@ def _identity(name: str, descriptor: int) -> object:
 @contextmanager
 def open_output(name: str) -> Iterator[BinaryIO]:
     """Yield a stream. A file takes its name only when the block ends without an error."""
-    if name == STANDARD_STREAM:
+    if name == STANDARD_STREAM and isinstance(sys.stdout.buffer, io.RawIOBase):
+        # Under PYTHONUNBUFFERED, a write may stop part of the way without an error.
+        with open(sys.stdout.fileno(), "wb", closefd=False) as buffered:
+            yield buffered
+    elif name == STANDARD_STREAM:
         yield sys.stdout.buffer
     elif os.path.exists(name) and not os.path.isfile(name):
         with open(name, "wb") as device:

@@ -37,9 +37,9 @@ class Job:
     def run(self) -> None:
         plot_format = _plot_format(self.plot) if self.plot else None
         refuse_overlap(self.source, self.output, self.plot)
-        with ExitStack() as stack:
-            # Opened first, so that a bad path fails before any work, and closed last, so that no failure leaves a file.
-            picture = stack.enter_context(open_output(self.plot)) if self.plot else None
+        with ExitStack() as plotting, ExitStack() as stack:
+            # Opened first, so that a bad path fails before any work.
+            picture = plotting.enter_context(open_output(self.plot)) if self.plot else None
             stream = stack.enter_context(open_output(self.output))
             table = stack.enter_context(open_table(self.source, self.hints))
             observations = Observations(table, self.hints.column, self.noise)
@@ -47,8 +47,8 @@ class Job:
             check_writable(self.output, extension.schema)
             fit = self._fit(observations, notes=[*table.notes, *extension.notes])
             if picture:
-                # The curves show a negative variance for themselves.
-                with warnings.catch_warnings(action="ignore", category=est.ModelWarning):
+                # Finished before the table, whose reader may stop early.
+                with plotting:
                     fit.plot(self.results.order).savefig(picture, format=plot_format, dpi=150)
             self._write(observations, extension, fit, stream)
 

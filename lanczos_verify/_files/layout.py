@@ -99,6 +99,7 @@ def settle_layout(head: Sequence[str], hints: Hints) -> Layout:
         notes = [f"there is no header, so line {skipped + 1} is read as data"]
     else:
         skipped = rows[header].last_line
+        _refuse_aligned(rows[header], delimiter, hints)
         names, notes = _names(rows[header], body, delimiter)
         if header:
             notes.append(f"the header is line {rows[header].first_line}; the lines above it are left out")
@@ -182,6 +183,17 @@ def _doubt(rows: Sequence[Record], header: int | None, hints: Hints) -> str | No
     if not found and len(row.cells) == 1 and hints.column is None:
         return f"line {above.first_line} or line {row.first_line} may be the header"
     return None
+
+
+def _refuse_aligned(header: Record, delimiter: str, hints: Hints) -> None:
+    """pyarrow would take each further space for an empty cell."""
+    text = delimiter.join(header.cells).strip()
+    is_spaced = delimiter == " " or (len(header.cells) == 1 and not matches(header.cells, hints.y_name))
+    if is_spaced and "  " in text and matches(text.split(), hints.y_name):
+        raise ValueError(
+            f"line {header.first_line} lines its columns up with runs of spaces; "
+            "part them with one character each, as awk '{$1=$1}1' does"
+        )
 
 
 def _names(header: Record, body: Sequence[Record], delimiter: str) -> tuple[list[str], list[str]]:

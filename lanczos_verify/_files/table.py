@@ -7,8 +7,8 @@ import pyarrow as pa
 
 from estimators._validate import Floats
 
-BATCH_ROWS = 1 << 17
-BATCH_BYTES = 8 << 20
+BATCH_ROWS = 1 << 16
+BATCH_BYTES = 4 << 20
 
 
 class Table(ABC):
@@ -24,7 +24,8 @@ class Table(ABC):
     """How far the current pass has come, from 0 to 1."""
 
     @abstractmethod
-    def batches(self) -> Iterator[pa.RecordBatch]: ...
+    def batches(self) -> Iterator[pa.RecordBatch]:
+        """Yield every row, with columns in the order of `schema`, which alone has their names."""
 
     @abstractmethod
     def numbers(self, batch: pa.RecordBatch, column: int) -> Floats:

@@ -29,7 +29,7 @@ class TextTable(Table):
 
     def __init__(self, path: Path, compression: str | None, hints: Hints) -> None:
         self._path, self._compression, self._grouped = path, compression, hints.decimal is not None
-        self._audited = False
+        self._quotes_checked = False
         csv.field_size_limit(2**31 - 1)
         with self._lines() as lines:
             self._layout = settle_layout([*lines.readlines(HEAD_BYTES), *islice(lines, 10)], hints)
@@ -39,21 +39,26 @@ class TextTable(Table):
     def batches(self) -> Iterator[pa.RecordBatch]:
         held: list[pa.RecordBatch] = []
         for block in self._blocks():
-            # A line break in a cell may be meant, or a stray quotation mark may have swallowed the rows after it.
-            if not self._audited and any(contains(cells, b"\n\r") for cells in block.columns):
-                self._audit()
             held.append(block)
-            if sum(map(len, held)) >= BATCH_ROWS or sum(part.nbytes for part in held) >= BATCH_BYTES:
-                yield pa.concat_batches(held)
+            if sum(map(len, held)) >= BATCH_ROWS or len(held) * BLOCK_BYTES >= BATCH_BYTES:
+                yield self._joined(held)
                 held = []
         if held:
-            yield pa.concat_batches(held)
+            yield self._joined(held)
+        self._quotes_checked = True
 
     def numbers(self, batch: pa.RecordBatch, column: int) -> Floats:
         return parse_numbers(batch, column, self.decimal, grouped=self._grouped)
 
     def place(self, row: int) -> str:
         return f"line {next(islice(self._rows(), row, None)).first_line}"
+
+    def _joined(self, blocks: list[pa.RecordBatch]) -> pa.RecordBatch:
+        batch = pa.concat_batches(blocks)
+        # A line break in a cell may be meant, or a stray quotation mark may have swallowed the rows after it.
+        if not self._quotes_checked and any(contains(cells, b"\n\r") for cells in batch.columns):
+            self._audit()
+        return batch
 
     def _blocks(self) -> Iterator[pa.RecordBatch]:
         layout = self._layout
@@ -74,7 +79,7 @@ class TextTable(Table):
                 file = pa.OSFile(str(self._path))
                 for block in arrow_csv.open_csv(pa.input_stream(file, self._compression), *options):
                     self.share_read = file.tell() / file.size()
-                    yield block.rename_columns(layout.names)
+                    yield block
         except pa.ArrowInvalid as error:
             self._audit()
             raise ValueError(
@@ -87,7 +92,7 @@ class TextTable(Table):
     def _audit(self) -> None:
         """Read the whole text slowly, and raise an error that names the first line that is wrong, if one is."""
         deque(self._rows(strict=True), maxlen=0)
-        self._audited = True
+        self._quotes_checked = True
 
     def _rows(self, *, strict: bool = False) -> Iterator[Record]:
         layout, width = self._layout, len(self._layout.names)

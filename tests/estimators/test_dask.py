@@ -103,10 +103,8 @@ def test_bad_arguments_are_refused_before_any_work():
 
 
 def test_chunks_can_be_part_of_a_longer_stream(client):
-    from estimators._dask import summarize_chunks
-
     method, y = est.Kde(), da.from_array(Y, chunks=10_000)
-    parts = summarize_chunks(y, 1.0, method, 10**9) + est.summarize(Y, 1.0, method, total=10**9)
+    parts = est.summarize(y, 1.0, method, total=10**9) + est.summarize(Y, 1.0, method, total=10**9)
     assert parts.count == 2 * ROWS
 
 

@@ -29,12 +29,13 @@ def assert_untouched(folder):
     assert (folder / "out.csv").read_text() == "old"
 
 
-def test_a_closed_pipe_ends_quietly():
-    line = [*PROGRAM, "estimate", "in.csv", *NORMAL, "--quiet"]
+def test_a_closed_pipe_ends_quietly_and_keeps_the_plot(folder):
+    line = [*PROGRAM, "estimate", "in.csv", *NORMAL, "--quiet", "--order", "1", "--plot", "fit.svg"]
     with Popen(line, stdout=PIPE, stderr=PIPE) as process:
         assert process.stdout.readline().startswith(b"y,kappa_1")
         process.stdout.close()
         assert (process.stderr.read(), process.wait()) == (b"", 0)
+    assert (folder / "fit.svg").read_text().endswith("</svg>\n")
 
 
 def test_a_text_table_loads_no_library_that_it_does_not_need(command):
@@ -45,10 +46,19 @@ def test_a_text_table_loads_no_library_that_it_does_not_need(command):
     assert loaded & {"pyarrow", "pandas", "sympy", "matplotlib", "rich"} == {"pyarrow"}
 
 
-def test_a_full_disk_leaves_the_old_output(command, folder):
-    def limit_files():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 20, 1 << 20))
+def limit_files():
+    resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 20, 1 << 20))
 
+
+def test_a_full_disk_is_noticed_behind_unbuffered_standard_output(command):
+    options = {"env": {**os.environ, "PYTHONUNBUFFERED": "1"}, "preexec_fn": limit_files, "capture_output": False}
+    with open("out.csv", "w") as sink:
+        result = command("estimate", "in.csv", *NORMAL, "--quiet", stdout=sink, stderr=PIPE, **options)
+    assert result.returncode == 2
+    assert "File too large" in result.stderr
+
+
+def test_a_full_disk_leaves_the_old_output(command, folder):
     result = command("estimate", "in.csv", *NORMAL, "--quiet", "--output", "out.csv", preexec_fn=limit_files)
     assert result.returncode == 2
     assert result.stderr.startswith("error: ")
