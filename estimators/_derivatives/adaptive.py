@@ -12,7 +12,7 @@ from estimators import limits
 from estimators._derivatives.black_box import BlackBox, Function
 from estimators._derivatives.noise import noise_level
 from estimators._derivatives.search import LOW_DEGREE, Points
-from estimators._derivatives.window import Records
+from estimators._derivatives.window import COUNT, Records
 from estimators._validate import Floats, finite_array, positive_number, real_array, require, whole_number
 
 BATCH = 1024
@@ -27,7 +27,7 @@ class Status(enum.IntEnum):
     NOISY = 1
     """f carries noise well above rounding. The value and the error are those of its smooth part."""
     NO_CORRECT_DIGIT = 2
-    """The error is at least the value, as it is when the derivative is zero. The error still holds."""
+    """The error is at least the value, as it must be when the derivative is zero."""
     NOT_SMOOTH = 3
     """The two sides disagree, or f is rough on every scale that can be sampled. The value is NaN."""
     UNDEFINED = 4
@@ -94,9 +94,11 @@ def _solve(points: Points, order: int, lower: float, upper: float) -> tuple[Floa
     found["error"][cramped & ~defined] = math.inf
     if (index := np.flatnonzero(cramped & defined)).size:
         _allow_for_noise(points, found, index, order, lower, upper)
-    if (index := np.flatnonzero(_disappointing(found, order, points.f.epsilon) & defined)).size:
+    if (index := np.flatnonzero(_disappointing(found, order, points.f.epsilon, 300, at_most=0.01) & defined)).size:
         _compare_sides(points, found, index, order, lower, upper)
     value, error = found["value"], found["error"]
+    # Beside a singularity the coefficients fall as a power, so that more of them hide in the noise than is allowed for.
+    error[_disappointing(found, order, points.f.epsilon, 1e4, at_most=1.0) | ~defined] *= 10
     status = np.where(error >= np.abs(value), Status.NO_CORRECT_DIGIT, np.where(found["noise"] > 0, Status.NOISY, 0))
     failed = ~np.isfinite(error)
     status[failed] = np.where(defined[failed], Status.NOT_SMOOTH, Status.UNDEFINED)
@@ -117,10 +119,10 @@ def _allow_for_noise(points: Points, found: Records, index: Any, order: int, low
     found[index] = again
 
 
-def _disappointing(found: Records, order: int, epsilon: float) -> Any:
-    """Mark the points where something nearby cost far more digits than a pole would."""
-    usual = np.fmax(epsilon, found["noise"] / found["size"]) * 60.0**order / math.factorial(order)
-    return np.isfinite(found["ceiling"]) & ~(found["error"] <= np.minimum(1e4 * usual, 0.01) * found["nearby"])
+def _disappointing(found: Records, order: int, epsilon: float, factor: float, at_most: float) -> Any:
+    """Mark the points where something nearby made the relative error `factor` times what a pole would leave."""
+    usual = np.fmax(epsilon, found["noise"] / found["size"]) * COUNT**order / math.factorial(order)
+    return np.isfinite(found["ceiling"]) & ~(found["error"] <= np.minimum(factor * usual, at_most) * found["nearby"])
 
 
 def _compare_sides(points: Points, found: Records, index: Any, order: int, lower: float, upper: float) -> None:
@@ -138,12 +140,14 @@ def _compare_sides(points: Points, found: Records, index: Any, order: int, lower
     for lower_order in range(1, order + 1) if both.size else ():
         first, second = points.read(left, both, lower_order), points.read(right, both, lower_order)
         broken[both] |= first["resolved"] & second["resolved"] & _disagree(first, second, 4)
-    best = central.copy()
+    best, agreed = central.copy(), np.isfinite(left["error"] + right["error"]) & ~_disagree(left, right, 1)
     for side in (left, right):
         # Without a digit to show, one side may simply have missed what happens close to x.
         informative = (side["error"] < side["nearby"] / 4) | (side["degree"] <= LOW_DEGREE) | np.isinf(central["error"])
-        better = informative & (side["error"] < best["error"]) & ~_disagree(side, central, 1)
-        best[better] = side[better]
+        better = informative & (side["error"] < best["error"])
+        disputed = better & ~agreed & _disagree(side, central, 1)
+        best[better & ~disputed] = side[better & ~disputed]
+        best["error"][disputed] += np.abs(side["value"] - best["value"])[disputed]
     best["error"][broken] = math.inf
     found[index] = best
 

@@ -1,6 +1,5 @@
 """A user's function, called in batches whether or not it takes arrays."""
 
-import warnings
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
@@ -39,7 +38,7 @@ class BlackBox:
 
     def __call__(self, points: Floats) -> Floats:
         # Windows probe past the edge of the domain, where warnings about invalid values are expected.
-        with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+        with np.errstate(all="ignore"):
             values = self._in_one_call(points.ravel())
             if values is None:
                 values = np.array([self._at_one_point(point) for point in points.ravel().tolist()])

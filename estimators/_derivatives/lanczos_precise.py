@@ -20,6 +20,8 @@ from estimators._derivatives.black_box import Function, require_callable
 from estimators._validate import whole_number
 
 Real: TypeAlias = Any
+Sample: TypeAlias = tuple[Real, Real]
+"""f at one node, and its product with P_n."""
 
 GUARD_DIGITS = 20
 """Digits that f may lose to its own rounding."""
@@ -67,57 +69,62 @@ def _at_point(f: Function, x: Any, order: int, step: Any, digits: int) -> Real:
         return +value
 
 
-def _integrand(f: Function, x: Real, step: Real, order: int, t: Real) -> Real:
+def _integrand(f: Function, x: Real, step: Real, order: int, t: Real) -> Sample:
     point = x + step * t
+    value = f(point)
+    if not (isinstance(value, mpmath.mpf) and mpmath.isfinite(value)):
+        value = _real(f"f({float(point)})", value)
     lower, kernel = 0, 1
     for degree in range(order):
         lower, kernel = kernel, ((2 * degree + 1) * t * kernel - degree * lower) / (degree + 1)
-    return _real(f"f({float(point)})", f(point)) * kernel
+    return value, value * kernel
 
 
 @dataclass
 class _Panel:
     centre: Real
     radius: Real
-    values: list[Real]
+    samples: list[Sample]
 
     def __post_init__(self) -> None:
-        self.integral = self.radius * mpmath.fdot(_weights(len(self.values) - 1, mpmath.mp.prec), self.values)
-        self.error = 2 * self.radius * _chebyshev_tail(self.values)
+        weights = _weights(len(self.samples) - 1, mpmath.mp.prec)
+        self.integral = self.radius * mpmath.fdot(weights, [product for _, product in self.samples])
+        self.error = self._error(self.samples)
 
     def __lt__(self, other: "_Panel") -> bool:
         return bool(self.error > other.error)
 
+    def _error(self, samples: list[Sample]) -> Real:
+        """Judge f as well as the product, in which a zero of P_n can hide a jump."""
+        return 2 * self.radius * max(map(_chebyshev_tail, zip(*samples, strict=True)))
+
     @classmethod
-    def sample(cls, integrand: Callable[[Real], Real], centre: Real, radius: Real, degree: int) -> "_Panel":
+    def sample(cls, integrand: Callable[[Real], Sample], centre: Real, radius: Real, degree: int) -> "_Panel":
         nodes = _cosines(degree, mpmath.mp.prec)[: degree + 1]
         return cls(centre, radius, [integrand(centre + radius * node) for node in nodes])
 
-    def refine(self, integrand: Callable[[Real], Real]) -> list["_Panel"]:
-        degree = len(self.values) - 1
-        if (
-            degree < 2 * mpmath.mp.dps
-            and 2 * self.radius * _chebyshev_tail(self.values[::2]) > SMOOTH_GAIN * self.error
-        ):
+    def refine(self, integrand: Callable[[Real], Sample]) -> list["_Panel"]:
+        degree = len(self.samples) - 1
+        if degree < 2 * mpmath.mp.dps and self._error(self.samples[::2]) > SMOOTH_GAIN * self.error:
             nodes = _cosines(2 * degree, mpmath.mp.prec)[: 2 * degree + 1]
-            values = [
-                integrand(self.centre + self.radius * node) if index % 2 else self.values[index // 2]
+            samples = [
+                integrand(self.centre + self.radius * node) if index % 2 else self.samples[index // 2]
                 for index, node in enumerate(nodes)
             ]
-            return [_Panel(self.centre, self.radius, values)]
+            return [_Panel(self.centre, self.radius, samples)]
         half = self.radius / 2
         return [_Panel.sample(integrand, self.centre + side * half, half, LEAST_DEGREE) for side in (-1, 1)]
 
 
-def _integrate(integrand: Callable[[Real], Real], order: int, digits: int, depth: int) -> tuple[Real, bool]:
+def _integrate(integrand: Callable[[Real], Sample], order: int, digits: int, depth: int) -> tuple[Real, bool]:
     """Return the integral over [-1, 1], and whether the first panel needed refining.
 
-    The error is at most 10^-depth of the integrand's size. An integral too small for that to give it `digits`
+    The error is at most 10^-depth of the size of f. An integral too small for that to give it `digits`
     digits is returned as 0.
     """
     first = _Panel.sample(integrand, mpmath.mpf(0), mpmath.mpf(1), 2 ** (2 * order + LEAST_DEGREE).bit_length())
     panels, integral, error = [first], first.integral, first.error
-    size, evaluations = max(map(abs, first.values)), 0
+    size, evaluations = max(abs(value) for value, _ in first.samples), 0
     relative, absolute = mpmath.mpf(10) ** -(digits + 1), mpmath.mpf(10) ** -depth
     while error > max(relative * abs(integral), absolute * size):
         if evaluations > EVALUATIONS_PER_DIGIT * (digits + 10):
@@ -130,11 +137,11 @@ def _integrate(integrand: Callable[[Real], Real], order: int, digits: int, depth
         for panel in worst.refine(integrand):
             heapq.heappush(panels, panel)
             integral, error = integral + panel.integral, error + panel.error
-            size, evaluations = max(size, abs(panel.integral)), evaluations + len(panel.values)
+            size, evaluations = max(size, abs(panel.integral)), evaluations + len(panel.samples)
     return (integral if relative * abs(integral) >= absolute * size else mpmath.mpf(0)), evaluations > 0
 
 
-def _chebyshev_tail(values: list[Real]) -> Real:
+def _chebyshev_tail(values: tuple[Real, ...]) -> Real:
     """Return the largest of the last four Chebyshev coefficients of the interpolant."""
     degree = len(values) - 1
     cosines = _cosines(degree, mpmath.mp.prec)

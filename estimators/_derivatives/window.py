@@ -98,10 +98,11 @@ def read_windows(
         rate = _decay_rate(series, degree, noise)
         position = (window.x - window.centre) / window.radius
         value, slope = _differentiate(series, degree, position, order, weights)
+        value += 0.0 if order else level / unit
         doubt = max(noise, (misfit - 2 * rounding) / 4)
         error = doubt * _amplification(weights, max(degree, order), rate * (1 - 0.6 * position**2))
         # A rounding of x or of a constant inside f is the same at every node, so no coefficient reveals it.
-        error += epsilon * ((order + 1) / 2 * abs(value) + abs(slope * window.x / window.radius) / 2)
+        error += epsilon * ((order + 2) / 2 * abs(value) + abs(slope * window.x / window.radius) / 2)
         mantissa, exponent = math.frexp(window.radius)
         shift, factor = math.frexp(unit)[1] - 1 - order * exponent, mantissa**-order
         reading.value = math.ldexp(value * factor, shift)
