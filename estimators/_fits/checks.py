@@ -54,7 +54,7 @@ def _too_narrow(sample: "WeightedSample") -> str | None:
     if ratio > HARMLESS_NOISE_RATIO:
         return None
     return (
-        f"the data vary less than the stated noise allows: they suggest at most {ratio:.2f} times sigma. "
+        f"the data vary less than the stated noise allows: they suggest about {ratio:.2f} times sigma, or less. "
         "The posteriors shrink too far; check sigma, and whether the rows are independent"
     )
 

@@ -8,7 +8,8 @@ has total mass 1, so no constraint ties the blocks together.
 from typing import TYPE_CHECKING
 
 import numpy as np
-from scipy.linalg import solve_triangular
+from numpy.typing import NDArray
+from scipy.linalg import cho_factor, cho_solve, solve_triangular
 from scipy.optimize import nnls
 
 from estimators import limits
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from estimators._summary.summary import WeightedSample
 
 ROUNDS = 300
+POLISHING_STEPS = 4
 BLOCK = 96
 RIDGE = 1e-13
 """Keeps the Newton system, scaled to a unit diagonal, definite where two atoms nearly coincide."""
@@ -32,7 +34,9 @@ def maximise_likelihood(sample: "WeightedSample", tolerance: float) -> tuple[Gau
     for number in range(ROUNDS):
         peaks, heights = search.peaks()
         if heights.max() <= 1 + 3 * slack and (gap := search.gap(slack)) <= tolerance:
-            return search.prior(), gap
+            found = search.prior(), gap
+            polished = search.polish(peaks) and (gap := search.gap(slack)) <= tolerance
+            return (search.prior(), gap) if polished else found
         # A peak no higher than its nearest atom calls for a change of mass, and would only crowd that atom.
         promising = heights > np.maximum(search.nearest_heights(peaks), 1) + slack
         search.improve(peaks[promising], staggered=number % 2 == 1)
@@ -79,7 +83,8 @@ class _Search:
         for _ in range(3):
             _, slope, bend, _ = self._gradient(at)
             at = np.clip(at - slope / np.where(bend < 0, bend, -np.inf), lower, upper)
-        at = np.unique(np.append(at, self.grid[heights == heights.max()]))
+        # Where the top is too flat for D′ to show it, the grid's own best points stand in.
+        at = np.union1d(at, self.grid[heights > self._gradient(at)[0].max(initial=0.0)])
         return at, self._gradient(at)[0]
 
     def gap(self, slack: float) -> float:
@@ -108,8 +113,7 @@ class _Search:
 
     def nearest_heights(self, points: Floats) -> Floats:
         """Return D at the atom nearest to each point."""
-        nearest = np.searchsorted((self.atoms[1:] + self.atoms[:-1]) / 2, points)
-        return np.asarray(self._gradient(self.atoms)[0, nearest])
+        return np.asarray(self._gradient(self.atoms)[0, _nearest(self.atoms, points)])
 
     def improve(self, candidates: Floats, *, staggered: bool) -> None:
         atoms = np.union1d(self.atoms, candidates)
@@ -117,6 +121,37 @@ class _Search:
         masses[np.searchsorted(atoms, self.atoms)] = self.masses
         for block in _blocks(len(atoms), staggered):
             masses[block] = self._newton_step(atoms[block], masses[block])
+        self._adopt(atoms, masses)
+
+    def polish(self, peaks: Floats) -> bool:
+        """Merge the atoms under each peak, then move places and masses together by Newton's method; say if that worked.
+
+        A gap of ε leaves pairs of atoms about √ε from the true ones. This takes a small support on to full precision.
+        """
+        groups = np.unique(_nearest(peaks, self.atoms), return_inverse=True)[1]
+        masses = np.bincount(groups, self.masses)
+        atoms = np.bincount(groups, self.masses * self.atoms) / masses
+        if len(atoms) > BLOCK:
+            return False
+        for _ in range(POLISHING_STEPS):
+            ratios = _kernels(self.y, self.sigma, atoms)
+            density = ratios @ masses
+            ratios /= density[:, None]
+            height, slope, bend, _ = gradient(self.y, self.sigma, self.share / density, atoms)
+            scores = np.hstack([ratios, ratios * masses * (self.y[:, None] - atoms) / self.sigma[:, None] ** 2])
+            second_order = np.block([[np.diag(0 * slope), np.diag(slope)], [np.diag(slope), np.diag(masses * bend)]])
+            curvature = (scores.T * self.share) @ scores - second_order
+            try:
+                move = cho_solve(cho_factor(curvature), np.append(height - 1, masses * slope))
+            except np.linalg.LinAlgError:
+                return False
+            masses, atoms = masses + move[: len(atoms)], atoms + move[len(atoms) :]
+            if (masses <= 0).any() or (np.diff(atoms) <= 0).any():
+                return False
+        self._adopt(atoms, masses)
+        return bool(self.density.all())
+
+    def _adopt(self, atoms: Floats, masses: Floats) -> None:
         self.atoms, self.masses = atoms[masses > 0], masses[masses > 0] / masses.sum()
         self.density = densities(self.y, self.sigma, self.atoms, self.masses)
 
@@ -125,8 +160,7 @@ class _Search:
         reach = REACH * self.sigma
         rows = np.flatnonzero((self.y + reach >= atoms[0]) & (self.y - reach <= atoms[-1]))
         share = self.share[rows]
-        z = np.minimum(np.abs(self.y[rows, None] - atoms) / self.sigma[rows, None], 1.5 * REACH)
-        ratios = np.exp(-z * z / 2) / self.density[rows, None]
+        ratios = _kernels(self.y[rows], self.sigma[rows], atoms) / self.density[rows, None]
         ascent = share @ ratios - 1
         weighted = ratios * np.sqrt(share)[:, None]
         curvature = weighted.T @ weighted
@@ -142,6 +176,15 @@ class _Search:
             step /= 2
         self.density[rows] *= 1 + step * change
         return np.asarray(masses + step * move)
+
+
+def _kernels(y: Floats, sigma: Floats, atoms: Floats) -> Floats:
+    """Return exp(−z²/2) by row and atom. The cap on z keeps out subnormal numbers, which are slow."""
+    return np.asarray(np.exp(-(np.minimum(abs(y[:, None] - atoms) / sigma[:, None], 1.5 * REACH) ** 2) / 2))
+
+
+def _nearest(places: Floats, points: Floats) -> NDArray[np.intp]:
+    return np.searchsorted((places[1:] + places[:-1]) / 2, points)
 
 
 def _blocks(count: int, staggered: bool) -> list[slice]:

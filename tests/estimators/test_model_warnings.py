@@ -13,7 +13,7 @@ SIGNS = np.sign(OTHER)
 @pytest.mark.parametrize(
     ("y", "sigma", "method", "message"),
     [
-        (0.8 * SIGMA * Z + 7, SIGMA, est.NormalPrior(), r"vary less than the stated noise.* at most 0\.8\d times"),
+        (0.8 * SIGMA * Z + 7, SIGMA, est.NormalPrior(), r"vary less than the stated noise.* about 0\.8\d times"),
         (np.where(OTHER > 1.6, 9 * Z, 0.7 * Z), 1.0, est.Npmle(), "vary less than the stated noise"),
         (2 * SIGNS + Z, 1.0, est.NormalPrior(), r"do not follow the fitted density of y, which is off by about \d+%"),
         (np.append(Z, 8.0), 1.0, est.NormalPrior(), "cannot explain the observation near y = 8,"),

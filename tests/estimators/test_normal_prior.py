@@ -69,11 +69,12 @@ def test_the_variances_band_holds_its_posterior_quantiles():
     )
 
 
-def test_intervals_cover_in_small_samples():
+def test_intervals_cover_overall_and_at_the_largest_observation():
     rng, held = np.random.default_rng(2), []
     for _ in range(100):
-        x = rng.normal(0, 1, 60)
-        y = x + rng.normal(size=60)
+        x = rng.normal(0, 1, 1000)
+        y = x + rng.normal(size=1000)
         lower, upper = est.fit(y, 1.0, est.NormalPrior()).interval(y)
-        held.append((lower <= x) & (x <= upper))
-    assert 0.93 < np.mean(held) < 0.97
+        held.append(((lower <= x) & (x <= upper))[np.argsort(y)])
+    assert 0.94 < np.mean(held) < 0.96
+    assert np.mean(held, axis=0)[-1] >= 0.85

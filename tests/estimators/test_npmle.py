@@ -4,6 +4,7 @@ from scipy import stats
 
 import estimators as est
 from estimators._methods import npmle_search
+from estimators._methods.npmle import ROUNDING_GAP
 
 
 def simulated(count, spread=1.0, unequal=True):
@@ -42,7 +43,7 @@ def test_the_gap_bounds_the_likelihood_left_to_gain():
 def test_widely_spread_data_converge_without_crowding():
     y, sigma = simulated(30_000, spread=60.0, unequal=False)
     fit = est.fit(y, sigma, est.Npmle())
-    assert fit.details["optimality gap"] <= 1e-6
+    assert fit.details["optimality gap"] <= ROUNDING_GAP * len(y)
     assert len(fit.prior) < 2 * np.ptp(y)
 
 

@@ -1,0 +1,75 @@
+"""Shifting, scaling or reflecting the data does the same to every posterior, whichever method fits the prior."""
+
+from functools import cache
+
+import numpy as np
+import pytest
+
+import estimators as est
+from estimators._summary.summary import WeightedSample
+
+RNG = np.random.default_rng(9)
+X, Z = RNG.gamma(2, size=1000) * (RNG.random(1000) < 0.5), RNG.normal(size=1000)
+NOISE = {"one sigma": 1.0, "one a row": RNG.uniform(0.5, 2, 1000)}
+AT = np.linspace(-2, 6, 9)
+
+# A shift of 1e8 rounds at 1.5e-8, and the optimisers pass rounding errors on.
+SAME_BINS = 1e-6
+# Moving the bins changes the likelihood's gradient by about n·(1/4)⁴/4320. Where one row decides the fit, as at the
+# ends of AT, that is the change in the result.
+OTHER_BINS = 10 * 1000 / 4**4 / 4320
+# A band's end is a 2.5% quantile of a few hundred draws, whose standard error is 4% of the band's width.
+OTHER_DRAWS = 3 * 0.04
+BAND = slice(6, 8)
+
+pytestmark = [
+    pytest.mark.filterwarnings("ignore::estimators.ModelWarning"),
+    pytest.mark.parametrize("noise", NOISE),
+    pytest.mark.parametrize("method", [est.NormalPrior(), est.Npmle(), est.ModelAverage()], ids=repr),
+]
+
+
+@cache
+def results(method, noise, shift=0.0, scale=1.0):
+    """Fit shift + scale·y, and return the results in the units of y."""
+    y = (X + NOISE[noise] * Z + 1e8) - 1e8
+    fit, at, sigma = est.fit(shift + scale * y, abs(scale) * NOISE[noise], method), shift + scale * AT, abs(scale)
+    mean, *higher = fit.cumulants(at, sigma=sigma)
+    ends = [fit.interval(at, sigma=sigma), np.squeeze(fit.band(at, 1, sigma=sigma))]
+    return np.vstack(
+        [
+            (mean - shift) / scale,
+            *(cumulant / scale**k for k, cumulant in enumerate(higher, start=2)),
+            *np.sort((np.array(ends) - shift) / scale, axis=1),
+            fit.log_density(at, sigma=sigma) + np.log(sigma),
+            fit.false_sign_rate(at, shift + 1.3 * scale, sigma=sigma),
+        ]
+    )
+
+
+@pytest.mark.parametrize(
+    ("shift", "scale", "moves_bins"), [(1e8, 1.0, False), (0.0, -4.0, False), (0.0, 1e-8, True), (3e7, 1e8, True)]
+)
+def test_affine_law(method, noise, shift, scale, moves_bins):
+    moved, plain = results(method, noise, shift, scale), results(method, noise)
+    tolerance = np.full(plain.shape, SAME_BINS)
+    if moves_bins and noise == "one sigma":
+        tolerance[:] = OTHER_BINS
+        tolerance[BAND] += OTHER_DRAWS * np.diff(plain[BAND], axis=0)
+    np.testing.assert_array_less(abs(moved - plain), tolerance)
+
+
+def test_order_of_rows_does_not_matter(method, noise):
+    fit = est.fit(np.flip((X + NOISE[noise] * Z + 1e8) - 1e8), np.flip(NOISE[noise]), method)
+    np.testing.assert_allclose(fit.cumulants(AT, sigma=1.0), results(method, noise)[:4], rtol=0, atol=SAME_BINS)
+
+
+def test_binning_costs_far_less_than_sampling_does(method, noise):
+    """A few rows with one σ each are never binned, so this takes more of them."""
+    rng, count = np.random.default_rng(10), 1000 if noise == "one sigma" else 17_000
+    sigma = np.resize(NOISE[noise], count)
+    y = rng.gamma(2, size=count) + sigma * rng.normal(size=count)
+    order = np.argsort(y)
+    unbinned = method.estimate(WeightedSample(y[order], sigma[order], np.ones(count))).prior
+    binned = est.fit(y, 1.0 if noise == "one sigma" else sigma, method).cumulants(AT, 2, sigma=1.0)
+    np.testing.assert_allclose(binned, unbinned.cumulants(AT, 1.0, 2), rtol=0, atol=0.5 / np.sqrt(count))
