@@ -50,21 +50,26 @@ def library_columns(fit, y, **options):
     return np.array([*posterior.cumulants, posterior.sd, posterior.lower, posterior.upper, posterior.false_sign_rate])
 
 
-def test_the_default_is_the_library_default_to_the_last_bit():
+def test_the_default_is_the_library_default():
     result = run("in.csv", "--se-column", "se")
     table, fit = frame(result), est.fit(Y, SE)
     assert list(table) == ["y", "se", *RESULTS]
-    np.testing.assert_array_equal(table[RESULTS].T, library_columns(fit, Y, sigma=SE))
+    # Two runs of an optimiser agree to its tolerance; the next test, which has a closed form, checks every bit.
+    np.testing.assert_allclose(table[RESULTS].T, library_columns(fit, Y, sigma=SE), atol=1e-6)
     assert result.stderr == f"{fit}\n"
 
 
-def test_options_reach_the_library():
-    result = run("in.csv", "--sigma", 1, "--method", "npmle", "--order", 1, "--level", 0.5, "--null", 2, "--quiet")
+def test_options_reach_the_library_and_every_bit_is_written():
+    result = run("in.csv", *NORMAL, "--order", 1, "--level", 0.5, "--null", 2, "--quiet")
     table = frame(result).drop(columns=["y", "se"])
     assert list(table) == ["kappa_1", *RESULTS[4:]]
-    expected = library_columns(est.fit(Y, 1, est.Npmle()), Y, order=1, level=0.5, null=2)
+    expected = library_columns(est.fit(Y, 1, est.NormalPrior()), Y, order=1, level=0.5, null=2)
     np.testing.assert_array_equal(table.T, expected)
     assert result.stderr == ""
+
+
+def test_npmle_reports_its_gap():
+    assert "optimality gap" in run("in.csv", "--sigma", 1, "--method", "npmle").stderr
 
 
 @pytest.mark.filterwarnings("always::estimators.ModelWarning")
