@@ -1,4 +1,8 @@
-"""The default method: many small priors, averaged by their evidence."""
+"""The default method: many small families of priors, averaged by their posterior probability.
+
+`combine` runs it. `search` fits the candidates that `families`, `splines` and `lattices` propose, each a `Candidate`
+made of `shapes`, to the `nodes` of each of the data's `groups`.
+"""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -11,7 +15,18 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class ModelAverage(PriorMethod):
-    """Fit many small families of priors and average them, each weighted by its posterior probability."""
+    """Fit several dozen small families of priors, and average them by their posterior probability.
+
+    The families include standard laws, a null with an alternative, lattices, and mixtures and splines that grow with
+    the data. There is nothing to tune. The fit is deterministic, and follows a shift, scaling or reflection of the
+    data to about 1e-3·σ^k in κ_k.
+
+    >>> import numpy as np, estimators as est
+    >>> rng = np.random.default_rng(0)
+    >>> y = rng.choice([0.0, 4.0], 5000, p=[0.9, 0.1]) + rng.standard_normal(5000)
+    >>> est.fit(y, 1.0, method=est.ModelAverage()).cumulants([-1.0, 5.0], order=1).round()
+    array([[0., 4.]])
+    """
 
     def estimate(self, sample: "WeightedSample") -> PriorEstimate:
         from .combine import estimate

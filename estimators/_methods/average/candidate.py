@@ -4,20 +4,26 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from estimators._validate import Floats
 
 from .likelihood import Model, ascend, expand, gradients, log_posterior
+from .odds import log_odds
 from .shapes import TABLE, Shape
 
 LOGIT, LOCATION, LOG_SCALE, BEND = range(4)
 
-SEARCH_GAIN = 5e-3
-FINAL_GAIN = 1e-8
+SEARCH_GAIN, FINAL_GAIN, DRAW_GAIN = 5e-3, 1e-7, 1e-2
 """A climb stops when its next step promises less log posterior than this."""
 
-MOST_STEPS = 300
-SCHEDULE=(5,80)
+ROUNDING_PER_ROW = 1e-11
+"""A gain below this is lost in the sum over the rows."""
+
+
+def settings_of(logits: ArrayLike, locations: ArrayLike, log_scales: ArrayLike = 0.0) -> Floats:
+    """Return a row of settings for each part, with no bend."""
+    return np.column_stack(np.broadcast_arrays(logits, locations, log_scales, 0.0))
 
 
 class Candidate:
@@ -28,7 +34,7 @@ class Candidate:
     """
 
     def __init__(self, family: str, shapes: Sequence[Shape], origin: Floats, freedom: dict[int, Floats]) -> None:
-        self.family, self.shapes = family, shapes
+        self.family, self.shapes, self.log_odds = family, shapes, log_odds(family, len(shapes))
         loadings = np.zeros((sum(map(len, freedom.values())), len(shapes), 4))
         first = 0
         for setting, matrix in freedom.items():
@@ -46,7 +52,7 @@ class Candidate:
         """Climb from each of these settings, and return the highest mode. Give up where `floor` is out of reach."""
         best, height = self.nearest(starts[0]), -np.inf
         for point in [best, *map(self.nearest, starts[1:])]:
-            for steps in SCHEDULE:  # The information at a rough start is a poor guide, so it is measured twice.
+            for steps in (5, 80):  # The information at a rough start is a poor guide, so it is measured twice.
                 inverse = np.linalg.inv(self._information(nodes, point))
                 value = ascend(self.model, nodes, point, inverse, 0 * point, steps, SEARCH_GAIN, max(floor, height))
             if value > height + 0.02:  # Rounding must not choose between two labellings of one mode.
@@ -74,6 +80,10 @@ class Candidate:
         return _guarded(information, 1.0)
 
 
+Proposal = tuple[Candidate, list[Floats]]
+"""A candidate, and the settings from which to climb."""
+
+
 def _guarded(gram: Floats, ridge: float) -> Floats:
     """Add a ridge, and enough more to outlast rounding beside huge entries."""
     diagonal = gram.reshape(-1)[:: len(gram) + 1]
@@ -91,7 +101,8 @@ class Mode:
     log_posterior: float
 
     def __post_init__(self) -> None:
-        self.log_evidence: float = self.log_posterior + np.linalg.slogdet(self.axes)[1]
+        self.log_weight: float = self.log_posterior + np.linalg.slogdet(self.axes)[1] + self.candidate.log_odds
+        """The candidate's log posterior probability, up to a constant."""
         self.settings: Floats = (self.candidate.origin + self.point @ self.candidate.loadings).reshape(-1, 4)
 
     def gaussians(self, point: Floats | None = None) -> Floats:
@@ -105,8 +116,8 @@ class Mode:
     def polished(self, nodes: Floats, sketch: Floats, floor: float) -> "Mode":
         """Finish on all the nodes a climb that began on their sketch."""
         candidate, point = self.candidate, self.point.copy()
-        inverse = self.axes.T @ self.axes
-        value = ascend(candidate.model, nodes, point, inverse, 0 * point, MOST_STEPS, max(1e-7, 1e-11 * nodes[2].sum()), floor)
+        inverse, gain = self.axes.T @ self.axes, max(FINAL_GAIN, ROUNDING_PER_ROW * nodes[2].sum())
+        value = ascend(candidate.model, nodes, point, inverse, 0 * point, 300, gain, floor)
         return Mode(candidate, point, candidate.axes(sketch, point), value)
 
     def draws(self, sketch: Floats, scores: Floats) -> list[Floats]:
@@ -120,6 +131,6 @@ class Mode:
         draws = []
         for tilt in np.linalg.solve(self.axes, scores.T).T:
             point = self.point.copy()
-            ascend(model, sketch, point, inverse.copy(), level + tilt, 25, 0.01, -np.inf)
+            ascend(model, sketch, point, inverse.copy(), level + tilt, 25, DRAW_GAIN, -np.inf)
             draws.append(self.gaussians(point))
         return draws

@@ -1,5 +1,9 @@
 """From the sample to the averaged prior, and to what the data leave open about it."""
 
+from collections import defaultdict
+from collections.abc import Iterable
+from operator import attrgetter
+
 import numpy as np
 
 from estimators._methods.base import PriorEstimate
@@ -12,78 +16,100 @@ from .groups import groups
 from .nodes import Frame, sketch
 from .search import MARGIN, Search
 from .shapes import ATOM
-from .weights import bold_weights, cautious_weights, log_weight
 
-SEARCH_CELLS = (100, 240)
-"""In the search's sketch, with one sigma and with many."""
 MOST_NODES = 12_000
-MOST_LEADERS = 24
+"""A sample with more nodes is sketched even for the final climbs."""
+
+MOST_POLISHED, MOST_AVERAGED = 20, 14
+LEAST_WEIGHT = 0.001
+
+ATOM_DOUBT = 4.0
+"""Intervals and sign rates take an atom's location as twice as uncertain as it is. Its one error is shared by all the
+rows at the atom, so at face value one sample in ten would give every true null a false sign rate below 5%."""
+
 DRAWS = 256
+BAND_TEMPER = 0.7
+"""Bands raise the candidates' weights to this power, because the truth is seldom exactly in the leading family."""
 
 
 def estimate(sample: WeightedSample) -> PriorEstimate:
-    clusters = groups(sample)
     rows = sample.weight.sum()
-    # Small groups among larger ones get a brief search, which bounds the time and the size of the prior.
-    averages = [Average(group, brief=group.weight.sum() < rows / 8) for group in clusters]
-    largest = max(averages, key=lambda average: average.frame.count)
+    # Small groups get a brief search, which bounds the time and the size of the prior.
+    averages = [Average(group, brief=group.weight.sum() < rows / 8) for group in groups(sample)]
 
-    def mixture(parts: list[Floats]) -> GaussianMixture:
-        return GaussianMixture(*np.hstack([average.restored(part) for average, part in zip(averages, parts, strict=True)]))
+    def mixture(parts: Iterable[Floats]) -> GaussianMixture:
+        return GaussianMixture(*np.hstack([group.restored(part) for group, part in zip(averages, parts, strict=True)]))
 
     def predictive() -> GaussianMixture:
-        return mixture([average.predictive() for average in averages])
+        return mixture(group.blend(ATOM_DOUBT) for group in averages)
 
     def plausible() -> tuple[list[GaussianMixture], Floats]:
         rng = np.random.default_rng(0)
-        draws = zip(*(average.draws(rng) for average in averages), strict=True)
-        return [mixture(list(parts)) for parts in draws], np.full(DRAWS, 1 / DRAWS)
+        draws = zip(*(group.draws(rng) for group in averages), strict=True)
+        return [mixture(parts) for parts in draws], np.full(DRAWS, 1 / DRAWS)
 
-    details: dict[str, float | str] = {"leading families": largest.describe()}
-    return PriorEstimate(mixture([average.prior() for average in averages]), predictive, plausible, details)
+    details: dict[str, float | str] = {"leading families": max(averages, key=attrgetter("frame.count")).leaders()}
+    if len(averages) > 1:
+        details["separate groups of rows"] = len(averages)
+    return PriorEstimate(mixture(group.blend(1.0) for group in averages), predictive, plausible, details)
 
 
 class Average:
-    """The leading candidates for one group of rows."""
+    """The leading candidates for one group of rows, and their weights. Gaussians here are in standard units."""
 
     def __init__(self, sample: WeightedSample, *, brief: bool = False) -> None:
-        self.frame = frame = Frame.of(sample.y, sample.sigma, sample.weight)
+        frame = Frame.of(sample.y, sample.sigma, sample.weight)
         y, noise = (sample.y - frame.centre) / frame.unit, (sample.sigma / frame.unit) ** 2
         # The search is not quite even-handed, so it always meets the data with the longer tail on the right.
         lean = np.average(np.arcsinh(y / np.sqrt(noise + frame.spread**2)) ** 3, weights=sample.weight)
-        self.symmetric, self.sign = abs(lean) < 1e-9, -1 if lean < 0 else 1
-        if lean < 0:
-            self.frame = frame = frame.mirrored()
-        nodes = np.ascontiguousarray(frame.nodes(self.sign * y, noise, sample.weight)[:, :: self.sign])
-        self.sketch = sketch(frame, nodes, min(320 + frame.count**0.5, 1200) if np.ptp(noise) else 192, 1.8)
+        self.sign, self.symmetric = -1 if lean < 0 else 1, abs(lean) < 1e-9
+        self.frame = frame = frame.mirrored() if lean < 0 else frame
+        order = np.lexsort((noise, self.sign * y))
+        nodes = frame.nodes(self.sign * y[order], noise[order], sample.weight[order])
+        self.sketch = sketch(frame, nodes, min(320 + frame.count**0.5, 1200) if np.ptp(noise) else 192, ratio=1.8)
         if nodes.shape[1] > MOST_NODES:
-            nodes = sketch(frame, nodes, MOST_NODES, 1.25)
-        found = Search(frame, self.sketch).run(brief=brief)
-        least = max(map(log_weight, found)) - MARGIN - 1e-3 * frame.count
-        found = sorted((mode.rescored(nodes) for mode in found if log_weight(mode) > least), key=log_weight, reverse=True)
-        self.modes: list[Mode] = []
-        floor = -np.inf
-        for mode in found[:MOST_LEADERS]:
-            if log_weight(mode) > log_weight(found[0]) - MARGIN - frame.count * 1e-5:
-                self.modes.append(mode.polished(nodes, self.sketch, floor))
-                floor = max(floor, self.modes[-1].log_evidence - MARGIN / 2)
+            nodes = sketch(frame, nodes, MOST_NODES, ratio=1.25)
+        self.modes = self._finish(Search(frame, self.sketch).run(brief=brief), nodes)
+        weights = self._probabilities(1.0)
+        # Lowering all weights alike drops the small ones without a jump in the result.
+        weights = np.maximum(weights - max([LEAST_WEIGHT, *weights[MOST_AVERAGED:]]), 0)
+        self.weights: Floats = weights / weights.sum()
 
-    def prior(self) -> Floats:
-        return self._blend(bold_weights(self.modes), 1.0)
+    def _probabilities(self, power: float) -> Floats:
+        logs = power * np.array([mode.log_weight for mode in self.modes])
+        return np.asarray(np.exp(logs - np.logaddexp.reduce(logs)))
 
-    def predictive(self) -> Floats:
-        return self._blend(cautious_weights(self.modes), 4.0)
+    def _finish(self, found: list[Mode], nodes: Floats) -> list[Mode]:
+        """Rank the search's modes again on all the nodes, and polish the leaders. Return them, best first."""
+        by_weight = attrgetter("log_weight")
+        least = max(map(by_weight, found)) - MARGIN - 1e-3 * self.frame.count  # The sketch's error grows with n.
+        found = sorted((mode.rescored(nodes) for mode in found if mode.log_weight > least), key=by_weight, reverse=True)
+        least = found[0].log_weight - MARGIN - 1e-5 * self.frame.count
+        leaders = [
+            mode.polished(nodes, self.sketch, least) for mode in found[:MOST_POLISHED] if mode.log_weight > least
+        ]
+        return sorted(leaders, key=by_weight, reverse=True)
+
+    def blend(self, atom_doubt: float) -> Floats:
+        """Return the weighted average of the candidates' priors."""
+        pairs = zip(self.modes, self.weights, strict=True)
+        return np.hstack([self._blurred(mode, atom_doubt) * [[weight], [1], [1]] for mode, weight in pairs if weight])
 
     def draws(self, rng: np.random.Generator) -> list[Floats]:
-        counts = np.diff(np.round(DRAWS * np.cumsum(cautious_weights(self.modes))), prepend=0).astype(int)
+        """Return priors drawn from the posterior over candidates and their parameters."""
+        weights = self._probabilities(BAND_TEMPER)
+        counts = np.diff(np.round(DRAWS * np.cumsum(weights)), prepend=0).astype(int)
         draws = []
         for mode, count in zip(self.modes, counts, strict=True):
-            if count:
-                draws += mode.draws(self.sketch, rng.standard_normal((count, len(mode.point))))
+            draws += mode.draws(self.sketch, rng.standard_normal((count, len(mode.point))))
         return [draws[index] for index in rng.permutation(DRAWS)]
 
-    def describe(self) -> str:
-        return self.modes[bold_weights(self.modes).argmax()].candidate.family
+    def leaders(self) -> str:
+        shares: defaultdict[str, float] = defaultdict(float)
+        for mode, weight in zip(self.modes, self.weights, strict=True):
+            shares[mode.candidate.family] += weight
+        leading = sorted(shares, key=shares.__getitem__, reverse=True)[:3]
+        return ", ".join(f"{family} {shares[family]:.0%}" for family in leading if shares[family] > 0.01)
 
     def restored(self, gaussians: Floats) -> Floats:
         """Add the background, and return to the data's units, with weights in rows."""
@@ -91,27 +117,21 @@ class Average:
         if self.symmetric:
             gaussians = np.hstack([gaussians * [[0.5], [side], [1]] for side in (1, -1)])
         weights, means, variances = np.hstack([gaussians, frame.background])
-        return np.array([frame.count * weights, frame.centre + self.sign * frame.unit * means, frame.unit**2 * variances])
-
-    def _blend(self, weights: Floats, atom_doubt: float) -> Floats:
-        return np.hstack(
-            [self._blurred(mode, atom_doubt) * [[weight], [1], [1]] for mode, weight in zip(self.modes, weights, strict=True) if weight]
-        )
+        means = frame.centre + self.sign * frame.unit * means
+        return np.array([frame.count * weights, means, frame.unit**2 * variances])
 
     def _blurred(self, mode: Mode, atom_doubt: float) -> Floats:
         """Return the mode's Gaussians, each widened by the doubt about where its part lies."""
         gaussians, shapes = mode.gaussians(), mode.candidate.shapes
-        sizes = [shape.last - shape.first for shape in shapes]
+        sizes = np.array([shape.last - shape.first for shape in shapes])
         starts = np.cumsum(sizes) - sizes
-        shares, _, variances = gaussians
-        share = np.add.reduceat(shares, starts)
-        rows = np.maximum(share * self.frame.count, 1)
-        joint = ((mode.axes @ mode.candidate.loadings[:, LOCATION::4]) ** 2).sum(0)
+        rows = np.maximum(np.add.reduceat(gaussians[0], starts) * self.frame.count, 1)
+        doubt = ((mode.axes @ mode.candidate.loadings[:, LOCATION::4]) ** 2).sum(0)
         # Overlapping parts can trade places without changing the prior, so a part's own rows bound the doubt.
         _, noise, weight, _ = self.sketch
-        precision = 1 / (noise + variances[starts + np.array(sizes) // 2, None]) @ weight / self.frame.count
-        doubt = np.minimum(joint, 1 / (rows * precision))
-        # The row being judged also helped to place its part, so leave out about one row.
+        precision = 1 / (noise + gaussians[2, starts + sizes // 2, None]) @ weight / self.frame.count
+        doubt = np.minimum(doubt, 1 / (rows * precision))
+        # The row being judged also helped to place its part, so most of one row is left out.
         doubt *= np.maximum(rows / (rows - 0.9), [atom_doubt if shape == ATOM else 1 for shape in shapes])
         gaussians[2] += doubt.repeat(sizes)
         return gaussians

@@ -38,7 +38,9 @@ def _isolated_runs(sample: WeightedSample) -> list[slice]:
     runs: list[slice] = []
     possible = (shortest <= len(y)) & (gaps[cuts] > y.take(shortest - 1, mode="clip") - y.take(cuts, mode="clip"))
     for start, first_stop in zip(cuts[possible][::-1], shortest[possible][::-1], strict=True):
-        stops = cuts[np.searchsorted(cuts, first_stop) : np.searchsorted(cuts, runs[-1].start if runs else len(y), "right")]
+        stops = cuts[
+            np.searchsorted(cuts, first_stop) : np.searchsorted(cuts, runs[-1].start if runs else len(y), "right")
+        ]
         fits = y[stops - 1] - y[start] < np.minimum(gaps[start], gaps[stops])
         if fits.any():
             runs.append(slice(int(start), int(stops[fits.argmax()])))

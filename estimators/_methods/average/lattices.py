@@ -7,12 +7,12 @@ import numpy as np
 
 from estimators._validate import Floats
 
-from .candidate import LOCATION, LOG_SCALE, LOGIT, Candidate, Mode
+from .candidate import LOCATION, LOG_SCALE, LOGIT, Candidate, Mode, Proposal, settings_of
 from .nodes import Frame
 from .shapes import ATOM
 
-Proposal = tuple[Candidate, list[Floats]]
-"""A candidate and its starts."""
+Grid = tuple[float, float]
+"""An offset and a spacing."""
 
 LEAST_SPACING = 1.5
 """In sigmas. Noise hides a finer lattice, and a smooth family serves as well."""
@@ -28,21 +28,22 @@ def proposals(frame: Frame, nodes: Floats, normal: Mode, atoms: list[Mode]) -> I
     y, noise, weight, _ = nodes
     skew = np.average((y - mean) ** 3, weights=weight / (noise + sd**2) ** 3) / sd**3
     yield from _short(frame, mean, sd, skew)
-    for mode in atoms:
+    grids, found = _strongest_wave(nodes, sd), None
+    for mode in sorted(atoms, key=lambda mode: mode.log_weight):
         if (count := len(mode.settings)) > 2:
             found = mode.settings[np.argsort(mode.settings[:, LOCATION])]
             yield _lattice(frame, "free lattice", _centred(count), 0.0, np.eye(count)), [found]
-    wave = _strongest_wave(nodes, sd)
-    yield from _counts(frame, mean, sd, skew, wave)
-    if wave:
-        offset, spacing = wave
+    if found is not None:
+        grids += _heaviest_pair(found)
+    yield from _counts(frame, mean, sd, skew, grids)
+    for offset, spacing in grids[:1]:
         first, last = math.ceil((frame.lower - offset) / spacing), math.floor((frame.upper - offset) / spacing)
         if 2 <= last - first < MOST_POINTS:
             steps = np.arange(first, last + 1.0)
             places = offset + spacing * steps
             logits = np.log(np.exp(-0.5 * (y - places[:, None]) ** 2 / noise) @ weight + 0.1)
             candidate = _lattice(frame, "long lattice", steps, 0.0, 2.5 * np.eye(len(steps)))
-            yield candidate, [_start(logits - logits.mean(), places)]
+            yield candidate, [settings_of(logits - logits.mean(), places)]
 
 
 def _short(frame: Frame, mean: float, sd: float, skew: float) -> Iterator[Proposal]:
@@ -52,7 +53,7 @@ def _short(frame: Frame, mean: float, sd: float, skew: float) -> Iterator[Propos
         shares = np.exp(logits - np.logaddexp.reduce(logits))
         offsets = steps - shares @ steps
         spacing = sd / np.sqrt(shares @ offsets**2)
-        return [_start(logits, mean + spacing * offsets)] if spacing > LEAST_SPACING else []
+        return [settings_of(logits, mean + spacing * offsets)] if spacing > LEAST_SPACING else []
 
     for count in range(2, 9):
         steps = _centred(count)
@@ -64,27 +65,43 @@ def _short(frame: Frame, mean: float, sd: float, skew: float) -> Iterator[Propos
             yield _lattice(frame, "binomial", steps, logits, 0.7 * steps[None]), starts
 
 
-def _counts(frame: Frame, mean: float, sd: float, skew: float, wave: tuple[float, float] | None) -> Iterator[Proposal]:
-    """Yield Poisson and geometric laws, which run from an edge into the longer tail."""
+def _counts(frame: Frame, mean: float, sd: float, skew: float, grids: list[Grid]) -> Iterator[Proposal]:
+    """Yield laws that run from an edge into the longer tail: Poisson, geometric, and Conway–Maxwell between them."""
     sign, far = (1, frame.upper) if skew > 0 else (-1, frame.lower)
-    for family in ("Poisson", "geometric"):
-        poisson, guesses = family == "Poisson", []
-        for offset, spacing in [(None, min(max(abs(skew) * sd, LEAST_SPACING), 2 * sd)), *filter(None, [wave])]:
+    guesses = []
+    for poisson in (True, False):
+        for offset, spacing in [(None, min(max(abs(skew) * sd, LEAST_SPACING), 2 * sd)), *grids]:
             rate = (sd / spacing) ** 2 if poisson else math.hypot(0.5, sd / spacing) - 0.5
             edge = mean - sign * spacing * rate
             if offset is not None:
                 edge = offset + spacing * round((edge - offset) / spacing)
                 rate = max(sign * (mean - edge) / spacing, 0.1)
-            guesses.append((edge, sign * spacing, math.log(rate if poisson else rate / (1 + rate))))
-        count = 3 + math.ceil(max(1.2 * (far - edge) / stride for edge, stride, _ in guesses))
-        if 2 < count <= MOST_POINTS:
-            steps, base = np.arange(float(count)), -_log_factorials(count) * poisson
-            trend, trend_sd = (0.7, 0.8) if poisson else (-0.7, 0.4)
-            candidate = _lattice(frame, family, sign * (steps - 1), base + trend * steps, trend_sd * steps[None])
-            yield candidate, [_start(base + slope * steps, edge + stride * steps) for edge, stride, slope in guesses]
+            if (far - edge) / (sign * spacing) < MOST_POINTS / 1.2:
+                guesses.append((poisson, edge, sign * spacing, math.log(rate if poisson else rate / (1 + rate))))
+    count = 3 + math.ceil(max([0, *(1.2 * (far - edge) / stride for _, edge, stride, _ in guesses)]))
+    steps, factorials = np.arange(float(count)), _log_factorials(count)
+    for family, laws, logits, freedom in (
+        ("Poisson", [True], 0.7 * steps - factorials, [0.8 * steps]),
+        ("geometric", [False], -0.7 * steps, [0.4 * steps]),
+        ("counts", [True, False], -factorials / 2, [0.7 * steps, (steps - factorials) / 2]),
+    ):
+        starts = [
+            settings_of(slope * steps - poisson * factorials, edge + stride * steps)
+            for poisson, edge, stride, slope in guesses
+            if poisson in laws
+        ]
+        if starts:
+            yield _lattice(frame, family, sign * (steps - 1), logits, np.array(freedom)), starts
 
 
-def _strongest_wave(nodes: Floats, sd: float) -> tuple[float, float] | None:
+def _heaviest_pair(atoms: Floats) -> list[Grid]:
+    """Return the grid through the two heaviest neighbours among these sorted atoms."""
+    first = np.argmax(atoms[1:, LOGIT] + atoms[:-1, LOGIT])
+    offset, following = atoms[first : first + 2, LOCATION]
+    return [(offset, following - offset)] if following - offset > LEAST_SPACING else []
+
+
+def _strongest_wave(nodes: Floats, sd: float) -> list[Grid]:
     """Return the crest and period of the highest peak of the data's characteristic function, past its main lobe."""
     y, noise, weight, _ = nodes
     frequencies = np.linspace(min(2.5 / sd, 2.0), 3.0, 150)
@@ -92,22 +109,18 @@ def _strongest_wave(nodes: Floats, sd: float) -> tuple[float, float] | None:
     strength = np.abs(waves)
     peaks = 1 + np.flatnonzero((strength[1:-1] > strength[2:]) & (strength[1:-1] > strength[:-2]))
     if not len(peaks):
-        return None
+        return []
     peak = peaks[strength[peaks].argmax()]
-    return np.angle(waves[peak]) / frequencies[peak], 2 * np.pi / frequencies[peak]
+    return [(np.angle(waves[peak]) / frequencies[peak], 2 * np.pi / frequencies[peak])]
 
 
 def _lattice(frame: Frame, family: str, steps: Floats, logits: Floats | float, freedom: Floats) -> Candidate:
     """Atoms at offset + spacing·steps, whose logits may move along the rows of `freedom`."""
     spacing = 2 + frame.spread / 3
     places = np.array([np.full(len(steps), 2 * frame.spread), spacing / 2.5 * steps])
-    return Candidate(family, [ATOM] * len(steps), _start(logits, spacing * steps), {LOGIT: freedom, LOCATION: places})
-
-
-def _start(logits: Floats | float, places: Floats) -> Floats:
-    settings = np.zeros((len(places), 4))
-    settings[:, LOGIT], settings[:, LOCATION] = logits, places
-    return settings
+    return Candidate(
+        family, [ATOM] * len(steps), settings_of(logits, spacing * steps), {LOGIT: freedom, LOCATION: places}
+    )
 
 
 def _centred(count: int) -> Floats:

@@ -20,8 +20,9 @@ Model = tuple[Parts, Floats, Floats, Floats]
 """Parts, origin, loadings and the table of shapes."""
 
 BLOCK = 64
-"""Nodes in one pass. A fixed count lets the compiler drop the scalar remainders of its vector loops."""
+"""Nodes in one pass, so that the scratch arrays stay in the cache."""
 
+SQUARINGS = 10
 
 
 @compiled_sums
@@ -34,8 +35,8 @@ def _dot(left: Floats, right: Floats) -> float:
 
 @compiled_sums
 def _small_decay(exponent: float) -> float:
-    """Return exp(−min(exponent, 300)) as a 1024th power. Unlike the C library's, this vectorises."""
-    small = (exponent if exponent < 300.0 else 300.0) * (-1 / 1024)
+    """Return a number whose `SQUARINGS` squarings give exp(−min(exponent, 300)). Unlike exp, this vectorises."""
+    small = (exponent if exponent < 300.0 else 300.0) * -(0.5**SQUARINGS)
     return 1 + small * (1 + small * (1 / 2 + small * (1 / 6 + small * (1 / 24 + small * (1 / 120)))))
 
 
@@ -116,7 +117,7 @@ def _add_parts(parts: Parts, gaussians: Floats, y: Floats, noise: Floats, sums: 
             for i in range(len(y)):
                 decays[i] = _small_decay(((y[i] - mean) * roots[i]) ** 2 * 0.5)
             for i in range(len(y)):
-                for _ in range(10):
+                for _ in range(SQUARINGS):
                     decays[i] *= decays[i]
             for i in range(len(y)):
                 root = roots[i]
@@ -148,7 +149,7 @@ def log_posterior(model: Model, nodes: Floats, point: Floats, gradient: Floats, 
     value = -0.5 * _dot(point, point)
     for start in range(0, nodes.shape[1], BLOCK):
         count = min(BLOCK, nodes.shape[1] - start)
-        padded = (count + 15) // 16 * 16
+        padded = (count + 15) // 16 * 16  # Spares the vector loops their scalar remainders.
         for i in range(padded):
             node = start + min(i, count - 1)
             y[i], noise[i], density[i], factor[i] = nodes[0, node], nodes[1, node], 0.0, 0.0
@@ -169,7 +170,7 @@ def log_posterior(model: Model, nodes: Floats, point: Floats, gradient: Floats, 
                     continue
                 slope = 0.0
                 for i in range(padded):
-                    slope += sums[part, (setting & 3) * BLOCK + i] * factor[i]
+                    slope += sums[part, setting * BLOCK + i] * factor[i]
                 slopes[4 * part + setting] += slope
         if len(information):
             for i in range(count):
@@ -189,7 +190,7 @@ def _add_information(loadings: Floats, sums: Floats, factor: Floats, scores: Flo
             loading = loadings[j, setting]
             if loading != 0:
                 for i in range(len(factor)):
-                    scores[j, i] += loading * factor[i] * sums[setting >> 2, (setting & 3) * BLOCK + i]
+                    scores[j, i] += loading * factor[i] * sums[setting // 4, setting % 4 * BLOCK + i]
         for k in range(j + 1):
             product = 0.0
             for i in range(len(factor)):

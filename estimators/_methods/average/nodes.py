@@ -41,7 +41,9 @@ class Frame:
             pull = trust / np.sqrt(squares + spread**2)
             centre = pull @ offset / pull.sum()
         unit = np.exp(trust @ np.log(noise) / trust.sum() / 2)
-        offset = (offset - centre) / np.sqrt(1 + noise / (4 * spread**2)) * np.sqrt(1 + unit**2 / (4 * spread**2)) / unit
+        offset = (
+            (offset - centre) / np.sqrt(1 + noise / (4 * spread**2)) * np.sqrt(1 + unit**2 / (4 * spread**2)) / unit
+        )
         lower, upper = (_soft_maximum(side * offset, weight) for side in (-1, 1))
         return Frame(origin + scale * centre, scale * unit, spread / unit, -lower, upper, weight.sum())
 

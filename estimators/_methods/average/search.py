@@ -7,21 +7,25 @@ import numpy as np
 
 from estimators._validate import Floats
 
-from . import families, lattices, shapes
-from .candidate import LOCATION, LOG_SCALE, LOGIT, Candidate, Mode
+from . import families, lattices, shapes, splines
+from .candidate import LOCATION, LOG_SCALE, LOGIT, Candidate, Mode, settings_of
 from .nodes import Frame, marginal
 from .shapes import ATOM, NORMAL, Shape
 
-MARGIN = 12.0
-"""A candidate whose log evidence trails the best by this much has no say."""
+MARGIN = 10.0
+"""A candidate whose log weight trails the best by this much has no say."""
 
 MOST_PARTS = 24
+
 ROUGHNESS = (1.2, 3, 7, 15, 30)
-"""The inverse correlation lengths of the splines, tried in turn while they gain."""
+"""Of the splines, which are tried in turn while they gain."""
+
+Chain = dict[int, Mode]
+"""The modes of one family of mixtures, by their number of parts."""
 
 
 class Search:
-    """Fits the candidates in an order in which simple ones give the starts for the others."""
+    """Fits the candidates in an order in which the simple ones give starts to the others."""
 
     def __init__(self, frame: Frame, nodes: Floats) -> None:
         self.frame, self.nodes = frame, nodes
@@ -30,121 +34,125 @@ class Search:
 
     def run(self, *, brief: bool) -> list[Mode]:
         """Return every mode found. A brief search stops at mixtures of like normals."""
-        point = self._fit(families.mixture(self.frame, "point", [ATOM], one_location=True))
-        normal = self._fit(families.single(self.frame, "normal", NORMAL), keep=True)
+        frame = self.frame
+        point = self._fit(families.mixture(frame, "point", [ATOM], one_location=True))
+        normal = self._fit(families.single(frame, "normal", NORMAL), guide=True)
         if brief:
-            self._chain("like normals", normal, NORMAL, one_scale=True)
+            self._chain("like normals", normal, NORMAL, {}, one_scale=True)
             return self.modes
         self._shapes(normal)
-        guide = max(self.modes, key=lambda mode: mode.log_evidence).gaussians()
-        for candidate, start in (*families.bounded(self.frame, guide), *families.edged(self.frame, guide)):
-            self._fit(candidate, start)
-        spline = self._spline(ROUGHNESS[0])
-        atoms = self._chain("atoms", point, ATOM)
-        tied = self._chain("like normals", normal, NORMAL, atoms, one_scale=True)
-        free = self._chain("normals", normal, NORMAL, tied)
-        self._nulls(normal, free[2])
-        near = [mode for mode in atoms.values() if mode.log_evidence > self.best - 2 * MARGIN]
-        for candidate, starts in lattices.proposals(self.frame, self.nodes, normal, near):
-            self._fit(candidate, *starts)
+        for proposal in splines.with_edges(frame, max(self.modes, key=lambda mode: mode.log_weight).gaussians()):
+            self._fit(*proposal)
+        spline = self._fit(*splines.unbounded(frame, ROUGHNESS[0]), guide=True)
+        atoms = self._chain("atoms", point, ATOM, {})
+        alike = self._chain("like normals", normal, NORMAL, atoms, one_scale=True)
+        self._nulls(normal, self._chain("normals", normal, NORMAL, alike)[2])
+        near = [mode for mode in atoms.values() if mode.log_weight > self.best - 3 * MARGIN]
+        for proposal in lattices.proposals(frame, self.nodes, normal, near):
+            self._fit(*proposal)
         for roughness in ROUGHNESS[1:]:
-            smoother, spline = spline, self._spline(roughness)
-            gain = spline.log_evidence - smoother.log_evidence
-            if gain < 1 or spline.log_evidence + gain < self.best - MARGIN / 2:
+            smoother, spline = spline, self._fit(*splines.unbounded(frame, roughness), guide=True)
+            gain = spline.log_weight - smoother.log_weight
+            if gain < 1 or spline.log_weight + gain < self.best - MARGIN / 2:
                 break
         return self.modes
 
-    def _fit(self, candidate: Candidate, *starts: Floats, keep: bool = False) -> Mode:
-        """Fit one candidate. With `keep` others will start from it, so its climb ends even if it is losing."""
-        mode = candidate.fit(self.nodes, starts or [candidate.origin], -np.inf if keep else self.best - MARGIN / 2)
+    def _fit(self, candidate: Candidate, starts: Sequence[Floats] = (), *, guide: bool = False) -> Mode:
+        """Fit one candidate. A losing climb is cut short, unless its mode will guide later ones."""
+        floor = -np.inf if guide else self.best - MARGIN / 2 - candidate.log_odds
+        mode = candidate.fit(self.nodes, starts or [candidate.origin], floor)
         self.modes.append(mode)
-        self.best = max(self.best, mode.log_evidence)
+        self.best = max(self.best, mode.log_weight)
         return mode
 
     def _shapes(self, normal: Mode) -> None:
         for name, shape in shapes.SYMMETRIC.items():
-            self._fit(families.single(self.frame, name, shape), normal.settings)
+            self._fit(families.single(self.frame, name, shape), [normal.settings])
         gammas = {
-            sign: self._fit(families.single(self.frame, "gamma", shapes.GAMMA.facing(sign)), normal.settings, keep=True)
+            sign: self._fit(
+                families.single(self.frame, "gamma", shapes.GAMMA.facing(sign)), [normal.settings], guide=True
+            )
             for sign in (1, -1)
         }
         for sign, gamma in gammas.items():
-            if gamma.log_evidence > gammas[-sign].log_evidence - MARGIN:
+            if gamma.log_weight > gammas[-sign].log_weight - MARGIN:
                 for name, shape in shapes.SKEWED.items():
-                    self._fit(families.single(self.frame, name, shape.facing(sign)), gamma.settings * [1, 1, 1, 0])
+                    self._fit(families.single(self.frame, name, shape.facing(sign)), [gamma.settings * [1, 1, 1, 0]])
 
-    def _spline(self, roughness: float) -> Mode:
-        return self._fit(families.spline(self.frame, "spline", 1 / roughness), keep=True)
+    def _nulls(self, normal: Mode, two_normals: Mode) -> None:
+        """Fit a null, at a free location, together with each alternative."""
+        frame = self.frame
+        spike = settings_of([0.8, 0], 0.0, normal.settings[0, LOG_SCALE] + np.array([-0.7, 0.6]))
+        self._fit(families.mixture(frame, "nested normals", [NORMAL, NORMAL], one_location=True), [spike])
+        for name, shape in shapes.SLABS.items():
+            self._fit(families.mixture(frame, f"null within {name}", [ATOM, shape], one_location=True), [spike])
+        self._fit(families.mirrored_pair(frame, "null between normals"))
+        starts = [two_normals.settings, two_normals.settings[::-1], spike]
+        null = self._fit(families.mixture(frame, "null and normals", [ATOM, NORMAL]), starts, guide=True)
+        self._chain("null and normals", null, NORMAL, {})
+        place, other = null.settings[:, LOCATION]
+        sign = 1 if other > place else -1
+        for name, shape in shapes.APART.items():
+            self._fit(families.mixture(frame, f"null and {name}", [ATOM, shape.facing(sign)]), [null.settings])
+        extent = math.hypot(other - place, math.exp(null.settings[1, LOG_SCALE]))
+        start = settings_of(null.settings[:, LOGIT], place, math.log(extent / 1.6))
+        for name, shape in shapes.ONE_SIDED.items():
+            parts = [ATOM, shape.facing(sign)]
+            self._fit(families.mixture(frame, f"null starting {name}", parts, one_location=True), [start])
+        self._fit(*splines.unbounded(frame, ROUGHNESS[0], place))
 
-    def _chain(
-        self, family: str, mode: Mode, shape: Shape, hints: dict[int, Mode] | None = None, *, one_scale: bool = False
-    ) -> dict[int, Mode]:
-        """Add parts while the evidence grows and may yet win. Return the modes by their number of parts."""
-        modes, best, gains = {len(mode.settings): mode}, mode.log_evidence, []
+    def _chain(self, family: str, mode: Mode, shape: Shape, hints: Chain, *, one_scale: bool = False) -> Chain:
+        """Add one part after another to `mode`, while the family gains and may yet win."""
+        modes, best, gains = {len(mode.settings): mode}, mode.log_weight, []
         for count in range(len(mode.settings) + 1, MOST_PARTS + 1):
-            starts = self._grown(mode, 0.0 if shape == ATOM else math.exp(mode.settings[:, LOG_SCALE].mean()))
-            if hints and count in hints:
-                starts.append(hints[count].settings)
+            starts = [
+                self._added(mode, shape),
+                _split(mode, shape),
+                *([hints[count].settings] if count in hints else []),
+            ]
             candidate = families.mixture(self.frame, family, [*mode.candidate.shapes, shape], one_scale=one_scale)
-            mode = modes[count] = self._fit(candidate, *starts, keep=True)
-            gains.append(mode.log_evidence - best)
-            best = max(best, mode.log_evidence)
+            mode = modes[count] = self._fit(candidate, starts, guide=True)
+            gains.append(mode.log_weight - best)
+            best = max(best, mode.log_weight)
             if best + _prospect(gains, MOST_PARTS - count) < max(best, self.best - MARGIN):
                 break
         return modes
 
-    def _grown(self, mode: Mode, sd: float) -> list[Floats]:
-        """Return two starts with one more part: a new one where the data most exceed the fit, and a split."""
-        settings = mode.settings
+    def _added(self, mode: Mode, shape: Shape) -> Floats:
+        """Return a start with a new part where it raises the likelihood most."""
         y, noise, weight, background = self.nodes
-        sites = y[:: 1 + len(y) // 64]
-        ratio = np.exp(-0.5 * (y - sites[:, None]) ** 2 / (noise + sd**2)) / np.sqrt(noise + sd**2)
-        ratio = ratio / (marginal(mode.gaussians(), y, noise) + background) - 1
-        shares = np.array([1 / (self.frame.count + 2), 0.005, 0.05])
-        gains = np.log1p(shares[:, None, None] * ratio) @ weight
+        log_scale = mode.settings[:, LOG_SCALE].mean()
+        total = noise + (0.0 if shape == ATOM else math.exp(2 * log_scale))
+        sites, shares = y[:: 1 + len(y) // 64], np.array([1 / (self.frame.count + 2), 0.005, 0.05])
+        densities = np.exp(-0.5 * (y - sites[:, None]) ** 2 / total) / np.sqrt(total)
+        excess = densities / (marginal(mode.gaussians(), y, noise) + background) - 1
+        gains = np.log1p(shares[:, None, None] * excess) @ weight
         share, site = np.unravel_index(gains.argmax(), gains.shape)
-        logit = np.logaddexp.reduce(settings[:, LOGIT]) + math.log(shares[share])
-        added = np.vstack([settings, [logit, sites[site], math.log(sd or 1.0), 0]])
-        widths = np.exp(settings[:, LOG_SCALE]) if sd else np.ones(len(settings))
-        part = np.argmax(np.exp(settings[:, LOGIT]) * widths * [(shape != ATOM) == bool(sd) for shape in mode.candidate.shapes])
-        split = np.vstack([settings, settings[part]])
-        split[[part, -1]] += [[-0.7, side * 0.7 * widths[part], -0.3, 0] for side in (-1, 1)]
-        for start in (added, split):
-            start[:, LOGIT] -= start[:, LOGIT].mean()
-        return [added, split]
+        logit = np.logaddexp.reduce(mode.settings[:, LOGIT]) + math.log(shares[share])
+        return _levelled(np.vstack([mode.settings, settings_of(logit, sites[site], log_scale)]))
 
-    def _nulls(self, normal: Mode, two_normals: Mode) -> None:
-        frame = self.frame
-        spike = normal.settings + np.array([[0.8, 0, -0.7, 0], [0, 0, 0.6, 0]])
-        spike[:, LOCATION] = 0
-        self._fit(families.mixture(frame, "nested normals", [NORMAL] * 2, one_location=True), spike)
-        for name, shape in shapes.SLABS.items():
-            self._fit(families.mixture(frame, f"null within {name}", [ATOM, shape], one_location=True), spike)
-        self._fit(families.mirrored_pair(frame, "null between normals"))
-        pair = two_normals.settings
-        null = self._fit(families.mixture(frame, "null and normals", [ATOM, NORMAL]), pair, pair[::-1], spike, keep=True)
-        self._chain("null and normals", null, NORMAL)
-        place, other = null.settings[:, LOCATION]
-        sign = 1 if other > place else -1
-        for name, shape in shapes.APART.items():
-            self._fit(families.mixture(frame, f"null and {name}", [ATOM, shape.facing(sign)]), null.settings)
-        start = null.settings.copy()
-        start[1, LOCATION], start[1, LOG_SCALE] = place, math.log(math.hypot(other - place, math.exp(start[1, LOG_SCALE])) / 1.6)
-        for name, shape in shapes.ONE_SIDED.items():
-            candidate = families.mixture(frame, f"null starting {name}", [ATOM, shape.facing(sign)], one_location=True)
-            self._fit(candidate, start)
-        candidate = families.spline(frame, "null and spline", 0.8, null=True)
-        start = candidate.origin.reshape(-1, 4).copy()
-        start[-1, LOCATION] = place
-        self._fit(candidate, start)
+
+def _split(mode: Mode, shape: Shape) -> Floats:
+    """Return a start in which the bulkiest part of this shape has become two."""
+    settings = mode.settings
+    widths = np.ones(len(settings)) if shape == ATOM else np.exp(settings[:, LOG_SCALE])
+    part = np.argmax(np.exp(settings[:, LOGIT]) * widths * [other == shape for other in mode.candidate.shapes])
+    start = np.vstack([settings, settings[part]])
+    start[[part, -1]] += settings_of(-0.7, widths[part] * np.array([-0.7, 0.7]), -0.3)
+    return _levelled(start)
+
+
+def _levelled(settings: Floats) -> Floats:
+    settings[:, LOGIT] -= settings[:, LOGIT].mean()
+    return settings
 
 
 def _prospect(gains: list[float], remaining: int) -> float:
-    """Return a generous guess at what further parts may add to the log evidence; negative if nothing."""
-    recent = max(gains[-2:])
+    """Return a generous guess at what further parts may add to a chain's log weight; negative if nothing."""
     if len(gains) == 1:
         return np.inf
-    if recent < 0 or gains[-1] < -1.5:
+    recent = max(gains[-2:])
+    if recent <= 0 or gains[-1] < -1.5:
         return -1.0
-    ratio = math.sqrt(recent / max(*gains[-4:], 1e-9))
+    ratio = math.sqrt(recent / max(gains[-4:]))
     return recent * min(remaining / 2, 3 * ratio / max(1 - ratio, 1e-9))

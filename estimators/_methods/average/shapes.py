@@ -116,10 +116,7 @@ SKEWED = {
     "half-normal": _sliced(lambda level, bend: ndtri((1 + level) / 2)),
     "skew normal": _sliced(_skew_normal),
     "skew Laplace": _sliced(_skew_laplace),
-    "Johnson": _sliced(lambda level, bend: np.sinh(0.75 * np.exp(0.3 * bend) * ndtri(level) + 0.4)),
-    "beta(1/2, b)": _sliced(lambda level, bend: betaincinv(0.5, 1.5 * np.exp(0.6 * bend), level)),
     "beta(1, b)": _sliced(lambda level, bend: betaincinv(1, 2.5 * np.exp(0.5 * bend), level)),
-    "beta(2, b)": _sliced(lambda level, bend: betaincinv(2, 5 * np.exp(0.4 * bend), level)),
 }
 """Families with the longer tail on the right."""
 

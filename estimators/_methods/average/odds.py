@@ -1,0 +1,48 @@
+"""The prior odds of the families.
+
+They were fitted, with shrinkage, to minimise the error of the cumulants on priors 100 to 135 of each kind in
+benchmarks/random_priors.py, and then rounded. The benchmarks use other priors. A family not named here has log odds 0.
+"""
+
+LOG_ODDS = {
+    "point": 3.0,
+    "normal": 3.0,
+    "Student": 2.5,
+    "Laplace": 2.0,
+    "variance-gamma": 2.0,
+    "uniform": 1.5,
+    "truncated normal": 1.5,
+    "exponential": 1.5,
+    "symmetric beta": 1.0,
+    "triangular": 1.0,
+    "extreme value": 1.0,
+    "gamma": 0.5,
+    "log-normal": 0.5,
+    "Weibull": 0.5,
+    "half-normal": 0.5,
+    "beta": 0.5,
+    "null within Laplace": 0.5,
+    "null and uniform": 0.5,
+    "spline": -0.5,
+    "bounded spline": -0.5,
+    "like normals": -0.5,
+    "null and gamma": -0.5,
+    "null within Student": -0.5,
+    "null within uniform": -0.5,
+    "edged spline": -1.0,
+    "null and spline": -1.5,
+    "null between normals": -1.5,
+    "geometric": -1.5,
+    "free lattice": -1.5,
+    "even lattice": -2.0,
+    "binomial": -2.0,
+    "Poisson": -2.5,
+    "counts": -3.0,
+}
+
+COST_OF_A_PART = {"atoms": 0.3, "like normals": 0.3, "null and normals": 0.3, "binomial": 0.4, "free lattice": 1.2}
+"""What each part after the second takes from the log odds."""
+
+
+def log_odds(family: str, parts: int) -> float:
+    return LOG_ODDS.get(family, 0.0) - COST_OF_A_PART.get(family, 0.0) * max(parts - 2, 0)
