@@ -213,9 +213,12 @@ class _Climb:
         """Name the likeliest reason why the search ended without a maximum."""
         spot = self.spot
         travelled, slack = spot.point - self.start, 100 * spot.rounding
-        onward = np.array([spot.rise(travelled), spot.rise(10 * travelled)])
+        still_rising = any(
+            min(spot.rise(way), spot.rise(10 * way)) >= -slack > spot.rise(-way)
+            for way in (travelled, *np.diag(travelled))
+        )
         nudges = 1e-6 * np.diag(np.maximum(np.abs(travelled), np.abs(spot.point)))[self.free]
-        if np.abs(spot.point).max() > 1e145 or (travelled.any() and (onward >= -slack).all()):
+        if np.abs(spot.point).max() > 1e145 or still_rising:
             cause = "has no maximum: it keeps rising, or levels off, beyond {}; add a prior, a penalty or bounds"
         elif any(spot.rise(nudge) == -np.inf for nudge in (*nudges, *-nudges)):
             cause = (

@@ -52,7 +52,7 @@ class Model:
 
     def _column(self, point: Floats, centre: Floats, index: int) -> tuple[Floats, float]:
         axis = np.eye(1, len(point), index)[0]
-        size = norm(np.maximum(np.abs(centre), np.abs(self.target)) / self.noise.sd)
+        size = norm(centre / self.noise.sd) or norm(self.target / self.noise.sd)
         rounding, reach = self.precision * size, math.pow(self.precision, 0.2)
         found: dict[float, tuple[Floats, float]] = {}
 

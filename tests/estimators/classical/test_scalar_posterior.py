@@ -1,0 +1,96 @@
+import math
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from estimators import classical
+
+
+def normal(mean, sd):
+    return lambda x: -(((x - mean) / sd) ** 2) / 2 - math.log(sd * math.sqrt(2 * math.pi))
+
+
+def blend(weight, first, second):
+    return lambda x: np.logaddexp(math.log(weight) + first(x), math.log1p(-weight) + second(x))
+
+
+def flat(x):
+    return 0 * x
+
+
+def assert_posterior(log_prior, log_likelihood, mean, variance, mode, **options):
+    posterior = classical.posterior_mean(log_prior, log_likelihood, **options)
+    sd = math.sqrt(variance)
+    assert posterior.mean == pytest.approx(mean, rel=1e-15, abs=1e-8 * sd)
+    assert posterior.mse == pytest.approx(variance, rel=1e-7, abs=0)
+    # Comparing heights locates a smooth peak only to the square root of their rounding.
+    assert classical.posterior_mode(log_prior, log_likelihood, **options) == pytest.approx(mode, abs=1e-4 * sd)
+
+
+@pytest.mark.parametrize(
+    ("mean", "sd", "y", "noise"),
+    [(116, 3.81, 100, 1), (0, 1e6, 123456.7, 1e-4), (0, 1, 1e3, 1), (1e9, 1, 1e9 + 2, 0.01), (0, 1e-30, 1e-30, 2e-30)],
+)
+def test_narrow_and_distant_peaks(mean, sd, y, noise):
+    variance = 1 / (sd**-2 + noise**-2)
+    centre = mean + (y - mean) * variance / noise**2
+    assert_posterior(normal(mean, sd), normal(y, noise), centre, variance, centre)
+
+
+@pytest.mark.parametrize(("left", "right", "sd"), [(-3, 3, 0.5), (1000, 1001, 1e-3), (0, 1e6, 1e-3), (5, 5.0001, 1e-6)])
+def test_the_higher_of_twin_peaks_is_the_mode(left, right, sd):
+    prior = blend(0.49, normal(left, sd), normal(right, sd))
+    assert_posterior(prior, flat, 0.49 * left + 0.51 * right, sd**2 + 0.49 * 0.51 * (right - left) ** 2, right)
+
+
+def test_the_mode_is_the_highest_peak_not_the_heaviest():
+    likelihood = blend(0.9, normal(0, 3), normal(4.321, 1e-3))
+    assert classical.posterior_mode(normal(1, 3), likelihood) == pytest.approx(4.321, abs=1e-6)
+
+
+def test_a_hidden_spike_is_missed_aloud_and_found_with_a_hint():
+    prior = blend(0.5, normal(0, 100), normal(37.123, 1e-7))
+    with pytest.raises(ValueError, match=r"mass of 0.5, not 1.*`points`"):
+        classical.posterior_mean(prior, flat)
+    assert_posterior(prior, flat, 37.123 / 2, 5000 + 37.123**2 / 4, 37.123, points=[37.123])
+
+
+@pytest.mark.parametrize("shape", [0.05, 1, 3])
+def test_poles_and_modes_at_the_end_of_the_support(shape):
+    assert_posterior(stats.gamma(shape).logpdf, lambda x: -x, shape / 2, shape / 4, max(shape - 1, 0) / 2)
+
+
+def test_heavy_tails_jumps_atoms_and_improper_priors():
+    assert_posterior(stats.t(3).logpdf, flat, 0, 3, 0)
+    assert_posterior(normal(0, 1), stats.uniform(0.3, 0.5).logpdf, *stats.truncnorm(0.3, 0.8).stats(), 0.3)
+    assert_posterior(lambda x: -math.log(2), normal(0.3, 1), math.tanh(0.3), math.cosh(0.3) ** -2, 1, atoms=[-1, 1])
+    assert_posterior(flat, normal(3, 2), 3, 4, 3, normalized=False)
+
+
+def test_a_sum_that_swallows_an_array_of_points_is_called_a_point_at_a_time():
+    assert_posterior(normal(0, 1), lambda x: 2 * x - np.sum(x**2) / 2, 1, 0.5, 1)
+
+
+@pytest.mark.parametrize(
+    ("log_prior", "log_likelihood", "options", "message"),
+    [
+        (stats.cauchy.logpdf, flat, {}, "too heavy for a finite variance"),
+        (flat, normal(0, 1), {}, "improper, pass normalized=False"),
+        (lambda x: -(x**2), flat, {}, "mass of 1.772454, not 1"),
+        (stats.beta(0.1, 0.1).logpdf, flat, {"support": (0, 1)}, "pole at 1"),
+        (normal(0, 1), normal(1e9, 1), {}, "lost in rounding"),
+        (normal(0, 1), normal(np.nan, 1), {}, "log_likelihood is −inf or NaN at every point"),
+        (normal(100, 0.1), lambda x: np.log(np.exp(-(x**2))), {}, "log_likelihood underflows"),
+        (flat, flat, {"support": (1, 0)}, "lower < upper"),
+        (flat, flat, {"support": (0, 1), "atoms": [0]}, "leave out support"),
+    ],
+)
+def test_refusals_name_their_cause(log_prior, log_likelihood, options, message):
+    with pytest.raises(ValueError, match=message):
+        classical.posterior_mean(log_prior, log_likelihood, **options)
+
+
+def test_a_posterior_that_levels_off_has_no_mode():
+    with pytest.raises(classical.ConvergenceError, match="has no mode"):
+        classical.posterior_mode(flat, lambda x: -np.logaddexp(0, -x), normalized=False)
