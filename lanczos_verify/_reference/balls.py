@@ -82,7 +82,7 @@ def erfcx(z: arb) -> arb:
 
 def coefficients(series: arb_series) -> list[arb]:
     """Return a series' coefficients, with the trailing zeros that FLINT leaves off."""
-    known = series.coeffs()
+    known: list[arb] = series.coeffs()
     return known + [arb(0)] * (series.prec - len(known))
 
 

@@ -33,7 +33,9 @@ def certified_cumulants(prior: Prior, y: Number, sigma: Number, order: int = 4, 
         values = derivatives(measure.log_transform(ball(y), ball(sigma)))
         return _with_symmetry(values, y) if symmetric else values
 
-    return refine(cumulants, digits=digits, terms=order + 1, units=powers(sigma, order))
+    return refine(
+        cumulants, digits=digits, terms=order + 1, units=powers(sigma, order), zero_digits=measure.zero_digits
+    )
 
 
 def certified_moments(prior: Prior, y: Number, sigma: Number, order: int = 4, digits: int = 50) -> list[Enclosure]:
@@ -47,7 +49,7 @@ def certified_moments(prior: Prior, y: Number, sigma: Number, order: int = 4, di
         values = derivatives(series.exp())
         return _with_symmetry(values, y) if symmetric else values
 
-    return refine(moments, digits=digits, terms=order + 1, units=powers(sigma, order))
+    return refine(moments, digits=digits, terms=order + 1, units=powers(sigma, order), zero_digits=measure.zero_digits)
 
 
 def certified_density(prior: Prior, y: Number, sigma: Number, digits: int = 50) -> Enclosure:

@@ -84,7 +84,7 @@ def _coefficient_bound(measure: Measure, y: sp.Expr, sigma: sp.Expr, radius: sp.
             for t in (ball(radius), -ball(radius))
         ]
 
-    excess = sum(log.exp() for log in _to_within(arb(2) ** -32, logs_of_m, 48, 2)) - 2
+    excess: arb = sum(log.exp() for log in _to_within(arb(2) ** -32, logs_of_m, 48, 2)) - 2
     return -(-excess.abs_upper()).log1p() if excess < 0.9 else None
 
 

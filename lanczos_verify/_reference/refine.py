@@ -9,21 +9,30 @@ from .balls import ball, working
 from .enclosure import CertificationError, Enclosure, bits_for
 
 MOST_BITS = 2**18
-# A value that is still not told from zero at 10^-(digits + 330) of its unit, below float64's range, may be zero.
+# How far to look for the digits of a value that may be zero: past float64's range even where digits are costly.
 ZERO_DIGITS = 330
+CHEAP_ZERO_DIGITS = 3000
 
 
 def refine(
-    compute: Callable[[], list[arb]], *, digits: int, terms: int, units: Callable[[], Sequence[arb]]
+    compute: Callable[[], list[arb]],
+    *,
+    digits: int,
+    terms: int,
+    units: Callable[[], Sequence[arb]],
+    zero_digits: int = ZERO_DIGITS,
 ) -> list[Enclosure]:
-    """Enclose `compute()` with radii within 10^-digits of each value, or of its unit if the value may be zero."""
+    """Enclose `compute()` with radii within 10^-digits of each value.
+
+    A value that is still not told from zero at 10^-(digits + zero_digits) of its unit is returned as it is.
+    """
     bits, settled = bits_for(digits) + 32 + 3 * terms, None
     try:
         while bits <= MOST_BITS:
             with working(bits, terms):
                 values = compute()
                 pairs = list(zip(values, units(), strict=True))
-                missing = max(_missing_bits(*pair, digits, bits, ZERO_DIGITS) for pair in pairs)
+                missing = max(_missing_bits(*pair, digits, bits, zero_digits) for pair in pairs)
                 if missing <= 0 or all(_missing_bits(*pair, digits, bits, 0) <= 0 for pair in pairs):
                     settled = [Enclosure.around(value, digits) for value in values]
                     if missing <= 0:
@@ -56,7 +65,9 @@ def _missing_bits(value: arb, unit: arb, digits: int, bits: int, zero_digits: in
     if not unit > 0:
         return bits
     # An exponential whose exponent is not yet resolved is tiny and holds 0, but more precision tells it from 0.
-    return max(min(bits, _excess(value, unit, digits + zero_digits)), min(bits, bits_for(zero_digits) - bits))
+    return max(
+        min(bits, _excess(value, unit, digits + zero_digits)), min(bits, bits_for(min(zero_digits, ZERO_DIGITS)) - bits)
+    )
 
 
 def _excess(value: arb, size: arb, digits: int) -> int:

@@ -43,7 +43,7 @@ def parse(text: str) -> Prior:
 
 
 def _families(base: type[Prior] = Prior) -> dict[str, type[Prior]]:
-    found = {}
+    found: dict[str, type[Prior]] = {}
     for family in base.__subclasses__():
         found |= {family.__name__.lower(): family, **_families(family)}
     return dict(sorted(found.items()))

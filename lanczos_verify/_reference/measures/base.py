@@ -5,6 +5,8 @@ from abc import ABC, abstractmethod
 import sympy as sp
 from flint import arb, arb_series
 
+from ..refine import CHEAP_ZERO_DIGITS
+
 
 class Measure(ABC):
     """A finite measure μ on the line. Below, φ is the density of the noise, N(0, σ²)."""
@@ -15,6 +17,11 @@ class Measure(ABC):
 
         Its derivatives at 0 are the posterior cumulants. Its constant term is log f(y) + `log_mass()`.
         """
+
+    @property
+    def zero_digits(self) -> int:
+        """How many more digits are worth computing to tell a value from zero."""
+        return CHEAP_ZERO_DIGITS
 
     def log_mass(self) -> arb:
         """Enclose log μ(ℝ), which cumulants do not need."""

@@ -17,6 +17,10 @@ class Blend(Measure):
     parts: tuple[Measure, ...]
     weights: tuple[sp.Expr, ...]
 
+    @property
+    def zero_digits(self) -> int:
+        return min(part.zero_digits for part in self.parts)
+
     def log_transform(self, y: arb, sigma: arb) -> arb_series:
         logs = [
             part.log_transform(y, sigma) + (ball(weight).log() - part.log_mass())

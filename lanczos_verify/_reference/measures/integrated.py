@@ -15,7 +15,7 @@ from ..quadrature.integrate import Integral
 from ..quadrature.intervals import ZERO, Interval
 from ..quadrature.pieces import Piece
 from ..quadrature.survey import Survey
-from ..refine import refine
+from ..refine import ZERO_DIGITS, refine
 from .base import Measure
 
 MOST_BITS = 6000
@@ -32,6 +32,10 @@ class Integrated(Measure):
     @cached_property
     def survey(self) -> Survey:
         return Survey(self.pieces)
+
+    @property
+    def zero_digits(self) -> int:
+        return ZERO_DIGITS
 
     def log_transform(self, y: arb, sigma: arb) -> arb_series:
         bits, distance = ctx.prec, abs(y) / sigma + 1

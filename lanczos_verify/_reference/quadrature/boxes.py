@@ -61,7 +61,7 @@ class Balls(Arithmetic):
         return base.raised(_applied(lambda z: (z.log(analytic=True) * exponent).exp(), base.ball), exponent.real)
 
     def exp(self, node: sp.Expr) -> Sloped:
-        return Sloped(_applied(acb.exp, self.flat(node.args[0])))
+        return Sloped(_applied(_exp, self.flat(node.args[0])))
 
     def log(self, node: sp.Expr) -> Sloped:
         return Sloped(_applied(lambda z: z.log(analytic=True), self(node.args[0]).ball))
@@ -116,7 +116,7 @@ class Boxes(Balls):
         slope = FLAT
         if any(term.slope is not FLAT for term in terms):
             slope = max(terms, key=lambda term: term.ball.abs_upper()).slope
-        total = sum(self._relative(term, slope) for term in terms)
+        total: acb = sum(self._relative(term, slope) for term in terms)
         if repeats_variable(node) and total.is_finite() and (slope is FLAT or 8 * total.rad() > total.abs_lower()):
             value, linear, rest = self.taylor(node)
             if _is_tighter(centred := value + linear * self.step + rest, self._relative(Sloped(total, slope), FLAT)):
@@ -149,7 +149,7 @@ class Boxes(Balls):
         if direct.rad() < 0.25:
             return Sloped(direct.exp())
         value, linear, rest = self.taylor(exponent)
-        return Sloped((value + rest).exp(), linear) if _is_tighter(rest, direct) else Sloped(direct.exp())
+        return Sloped(_exp(value + rest), linear) if _is_tighter(rest, direct) else Sloped(_exp(direct))
 
     def taylor(self, node: sp.Expr) -> tuple[arb, arb, acb]:
         """Return the value and slope at the centre, and the remainder, of a node that is analytic on the box."""
@@ -157,13 +157,21 @@ class Boxes(Balls):
         return self.centre(node), self.centre(first), self.plain.flat(derivative(first)) * self.half_square
 
     def _relative(self, value: Sloped, slope: arb) -> acb:
-        return value.ball if value.slope is slope else value.ball * ((value.slope - slope) * self.step).exp()
+        return value.ball if value.slope is slope else value.ball * _exp((value.slope - slope) * self.step)
 
 
 @lru_cache(maxsize=4096)
 def _as_exponent(power: sp.Expr) -> sp.Expr | None:
     base, exponent = power.args
     return exponent * sp.log(base) if base.has(X) and abs(exponent) > STEEP_POWER else None
+
+
+def _exp(z: acb) -> acb:
+    if not z.real.rad() > 16:
+        return z.exp()
+    # FLINT's own bound on so wide a ball can be too large by a factor that is itself exponential.
+    around_zero = arb(0, z.real.upper().exp())
+    return acb(around_zero, around_zero)
 
 
 def _applied(function: Any, z: acb) -> acb:

@@ -181,7 +181,9 @@ class Outskirts:
     start: arb
     stride: arb
     mass: Interval
+    depth = 0
     sliver = False
+    surely_real = True
 
     @property
     def positions(self) -> Interval:

@@ -97,7 +97,7 @@ class _Far(Ranges):
         self.known[U] = (-self(X)).exp()
         self.depth = 0
 
-    def scale(self, node: sp.Expr) -> Interval:
+    def scale(self, node: sp.Expr) -> Any:
         return self.whole(node.args[0]).exp()
 
     def quotient(self, node: sp.Expr) -> Any:

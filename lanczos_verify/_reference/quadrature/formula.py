@@ -39,6 +39,12 @@ class Erfcx(sp.Function):  # type: ignore[misc]
 class Switch(sp.Function):  # type: ignore[misc]
     """Switch(test, above, otherwise) is `above` where test > 0."""
 
+    @classmethod
+    def eval(cls, test: sp.Expr, *values: sp.Expr) -> sp.Expr | None:
+        if not test.is_number or test.is_positive is None:
+            return None
+        return cls(test, *values, evaluate=False).branch(test.is_positive)
+
     def branch(self, positive: bool) -> sp.Expr:
         return self.args[1 if positive else 2]
 
@@ -72,7 +78,8 @@ class Quotient(sp.Function):  # type: ignore[misc]
 @lru_cache(maxsize=4096)
 def derivative(formula: sp.Expr) -> sp.Expr:
     """Return the derivative in X, or nan if the formula may not have one."""
-    return sp.nan if formula.has(Switch, Quotient) else formula.diff(X)
+    direct = formula.xreplace({quotient: quotient.args[0] for quotient in formula.atoms(Quotient)})
+    return sp.nan if direct.has(Switch) else direct.diff(X)
 
 
 @lru_cache(maxsize=4096)
@@ -102,7 +109,7 @@ def translate(expr: sp.Expr, x: sp.Symbol) -> sp.Expr:
     arguments = [translate(argument, x) for argument in expr.args]
     if expr.is_Pow:
         base, exponent = arguments
-        return sp.exp(exponent * sp.log(base)) if exponent.has(X) else Power(base, exponent)
+        return sp.exp(exponent * _log(base)) if exponent.has(X) else Power(base, exponent)
     if expr.func not in _FUNCTIONS:
         raise ValueError(
             f"the density uses {expr.func.__name__}, which cannot be certified; "
@@ -143,6 +150,11 @@ def _odd(right: Callable[[sp.Expr], sp.Expr]) -> Callable[[sp.Expr], sp.Expr]:
     return lambda z: Switch(z, right(z), -right(-z))
 
 
+def _log(base: sp.Expr) -> sp.Expr:
+    # SymPy would turn exp(0.3·log 12) back into the power on which it stalls.
+    return 2 * sp.atanh((base - 1) / (base + 1)) if base.is_Rational and 0 < base < 10**9 else sp.log(base)
+
+
 def _root(z: sp.Expr) -> sp.Expr:
     return Power(z, sp.S.Half)
 
@@ -178,6 +190,8 @@ _FUNCTIONS: dict[type, Callable[..., sp.Expr]] = {
     sp.erf: _erf,
     sp.erfc: lambda z: 1 - _erf(z),
     sp.Abs: Magnitude,
+    # SymPy writes |exp(x)| as exp(re(x)) when x is not declared real.
+    sp.re: lambda z: z,
     sp.sign: lambda z: Switch(z, 1, Switch(-z, -1, 0)),
     sp.Heaviside: lambda z, at_zero: Switch(z, 1, Switch(-z, 0, at_zero)),
     sp.Max: lambda *terms: reduce(lambda a, b: Switch(a - b, a, b), terms),

@@ -98,14 +98,17 @@ class Ranges(Arithmetic):
         # The mean value theorem, which is tight on a narrow interval however much the terms cancel.
         x = self(X)
         middle = ((x.low + x.high) / 2).mid()
-        slope = Ranges(x, centred=False)(derivative(node))
+        plain = Ranges(x, centred=False)
+        slope = plain(derivative(node))
+        if not plain.smooth:
+            return total
         centre = Ranges(Interval(middle, middle))(node)
         return total & (centre + slope * Interval(x.low - middle, x.high - middle))
 
     def whole_power(self, node: sp.Expr) -> Interval:
         base, exponent = self(node.base), int(node.exp)
         size = abs(exponent)
-        result = (base if size % 2 else abs(base)).rising(lambda end: whole_power(end, size))
+        result: Interval = (base if size % 2 else abs(base)).rising(lambda end: whole_power(end, size))
         if exponent > 0:
             return result
         self.smooth &= base.sign != 0

@@ -14,8 +14,10 @@ from flint import arb
 from ..balls import ball, working
 from .arithmetic import Points
 from .boxes import is_analytic_at
-from .formula import Magnitude, Power, Switch, X, innermost_switches, resolved
+from .formula import Power, Switch, X, innermost_switches, resolved
 from .intervals import Interval, Ranges
+
+MOST_RADIANS = 100
 
 
 @dataclass(frozen=True)
@@ -81,7 +83,11 @@ def _all_roots(formula: sp.Expr) -> set[sp.Expr] | None:
 
 
 def _factors(formula: sp.Expr) -> list[sp.Poly] | None:
-    if not formula.is_polynomial(X) or formula.has(Switch) or any(p.exp > 64 for p in formula.atoms(sp.Pow)):
+    if (
+        not formula.is_polynomial(X)
+        or formula.has(Switch)
+        or any(p.has(X) and p.exp > 64 for p in formula.atoms(sp.Pow))
+    ):
         return None
     polynomial = sp.Poly(formula, X)
     return [polynomial] if polynomial.degree() <= 2 else [factor for factor, _ in polynomial.factor_list()[1]]
@@ -97,26 +103,36 @@ def _low_roots(polynomial: sp.Poly) -> list[sp.Expr]:
 
 
 def _singular_points(piece: Piece) -> set[sp.Expr]:
-    """Return the zeros, as far as SymPy finds them, of whatever is divided by or put under a root or a logarithm."""
+    """Return the zeros that are found of whatever is divided by, or put under a root or a logarithm."""
     nodes = piece.formula.atoms(sp.Pow, Power, sp.log)
     bases = {node.args[0] for node in nodes if not (node.is_Pow and node.exp.is_Integer and node.exp > 0)}
-    points: set[sp.Expr] = set()
     with working(piece.spare_bits + 128):
         ranges = Ranges(Interval(ball(piece.lower), ball(piece.upper)))
-        for base in bases:
-            if base.has(X) and not ranges(base).sign:
-                points.update(_some_roots(base.args[0] if isinstance(base, Magnitude) else base, piece))
-    return points
+        return {
+            point
+            for base in bases
+            if base.has(X) and not ranges(base).sign
+            for point in _likely_zeros(base, ranges)
+            if not Points(ball(point))(base).abs_lower() > 0
+        }
 
 
-def _some_roots(formula: sp.Expr, piece: Piece) -> list[sp.Expr]:
+def _likely_zeros(formula: sp.Expr, ranges: Ranges) -> set[sp.Expr]:
+    """Return the roots of polynomials in a formula, and the points where a function in it has a plain value.
+
+    SymPy's general solver would find more, but can run for hours on something as plain as cosh(1000x − 10^9).
+    """
+    if not formula.has(X):
+        return set()
     if (factors := _factors(formula)) is not None:
-        return [root for factor in factors if factor.degree() <= 2 for root in _low_roots(factor)]
-    if isinstance(formula, Power):
-        return _some_roots(formula.args[0], piece)
-    # SymPy gives up on x − sin x, but a root at 0 is common and easily seen.
-    roots = [sp.S.Zero] if not Points(arb(0))(formula).abs_lower() > 0 else []
-    if all(number.q < 64 for number in formula.atoms(sp.Rational)) or not formula.has(sp.exp, sp.Pow):
-        found = sp.solveset(formula, X, sp.Interval(piece.lower, piece.upper))
-        roots += [root for root in found if root.is_comparable] if isinstance(found, sp.FiniteSet) else []
-    return roots
+        roots = (root for factor in factors for root in sp.roots(factor, cubics=False, quartics=False))
+        return {root for root in roots if root.is_comparable}
+    parts = list(formula.args)
+    if isinstance(formula, sp.log):
+        parts.append(parts[0] - 1)
+    if isinstance(formula, sp.sin | sp.cos):
+        angles = ranges(parts[0])
+        if angles.high - angles.low < MOST_RADIANS:
+            first, last = (int(float(end * 2 / arb.pi())) for end in (angles.low, angles.high))
+            parts += [parts[0] - quarter * sp.pi / 2 for quarter in range(first, last + 1)]
+    return set().union(*(_likely_zeros(part, ranges) for part in parts))
