@@ -13,7 +13,7 @@ EPSILON = 2.0**-52
 ROUNDINGS = 16
 """How many times EPSILON each step of a careful implementation may cost."""
 STEP_ALLOWANCE = 100
-"""How much worse than the best central difference a derivative may be. This admits a step ten times too wide."""
+"""How much worse than the best central difference a derivative may be: a step about ten times too wide."""
 
 
 @dataclass(frozen=True)

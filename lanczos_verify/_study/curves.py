@@ -18,7 +18,7 @@ from lanczos_verify.priors import Prior
 NODES = chebyshev.chebpts2(25)
 TOLERANCE = 1e-9
 ROUNDING = 32 * np.finfo(float).eps
-MOST_PANELS = 400
+MOST_PANELS = 1000
 
 
 class CumulantCurves:
@@ -63,12 +63,14 @@ class CumulantCurves:
         nodes, weights = legendre.leggauss(len(NODES) // 2 + order)  # Exact on each panel.
         total, mass = np.zeros((2, len(points)))
         for center, radius, coefficients in self.panels:
-            start, stop = (np.clip((center + side * radius - points[:, None]) / step, -1, 1) for side in (-1, 1))
+            near = np.abs(points - center) < radius + step
+            shifts = points[near, None] - center
+            start, stop = (np.clip((side * radius - shifts) / step, -1, 1) for side in (-1, 1))
             t = (start + stop) / 2 + (stop - start) / 2 * nodes
             density = (stop - start) * weights * (1 - t**2) ** (order - 1)
-            local = np.clip((points[:, None] + step * t - center) / radius, -1, 1)
-            total += (density * chebyshev.chebval(local, coefficients[:, order - 1])).sum(axis=1)
-            mass += density.sum(axis=1)
+            values = chebyshev.chebval((shifts + step * t) / radius, coefficients[:, order - 1])
+            total[near] += (density * values).sum(axis=1)
+            mass[near] += density.sum(axis=1)
         return np.asarray(total / mass, np.float64)
 
 

@@ -1,7 +1,7 @@
 """What a study found, as rows, rates, text and a plot."""
 
 import math
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -50,7 +50,7 @@ class Study:
     """By order, then by size."""
     errors: Floats
     """Each replicate's error, shaped (orders, sizes, replicates)."""
-    example: est.Summary = field(repr=False)
+    example: est.Summary
     """The first replicate of the largest size."""
 
     @property

@@ -22,6 +22,8 @@ from lanczos_verify.priors.base import Prior, checked_prior
 
 LARGEST_SIZE = 10**12
 MOST_REPLICATES = 100_000
+WIDEST_DECADES = 140
+"""Of σ^k, whose square a standard error needs."""
 FEWEST_POINTS = 33
 POINTS_PER_SIGMA = 64
 
@@ -62,27 +64,29 @@ def study(
         _whole_numbers("orders", orders, least=1, most=limits.ORDER),
         whole_number("seed", seed, least=0, most=2**128 - 1),
     )
+    if abs(math.log10(experiment.sigma)) * experiment.orders[-1] > WIDEST_DECADES:
+        raise ValueError(
+            f"sigma is {sigma}, so κ_{experiment.orders[-1]} is too near the limits of float64; change the units"
+        )
     counts = _whole_numbers("sizes", sizes, least=2, most=LARGEST_SIZE)
     replicates = whole_number("replicates", replicates, least=1, most=MOST_REPLICATES)
     grids = {size: _grid(window, experiment.sigma, size) for size in counts}
     experiment.summarize_shard(2, 0, 0)  # Refuses a method that cannot take a stream, before any work.
 
-    widest = grids[counts[-1]]
-    reference = Reference(
-        prior, experiment.sigma, experiment.method, experiment.orders, (widest[0], widest[-1]), counts[0]
-    )
-    targets = {size: reference.targets(size, grid) for size, grid in grids.items()}
-
+    span = grids[counts[-1]][0], grids[counts[-1]][-1]  # The windows are nested.
+    reference = Reference(prior, experiment.sigma, experiment.method, experiment.orders, span, counts[0])
     rows: list[Row] = []
     errors = []
     with ExitStack() as stack:
         # A study measures the errors that these warn of. Threads share this filter; processes set their own.
         stack.enter_context(warnings.catch_warnings(action="ignore", category=est.ModelWarning))
         advance = stack.enter_context(_progress(counts, replicates)) if progress else lambda draws: None
+        targets = {size: reference.targets(size, grid) for size, grid in grids.items()}
         if executor is None:
             executor = stack.enter_context(ThreadPoolExecutor(os.cpu_count()))
         results = stack.enter_context(closing(simulate(experiment, grids, replicates, executor, advance)))
-        for size, (example, estimates) in zip(counts, results, strict=True):  # noqa: B007
+        for size in counts:
+            example, estimates = next(results)
             errors.append(_largest(estimates - targets[size].truth).T)
             rows += _rows(experiment, size, grids[size], targets[size], estimates, errors[-1])
     rows.sort(key=lambda row: row.order)

@@ -145,6 +145,7 @@ def test_the_plot_has_errors_above_and_curves_below():
     [
         ({"prior": "laplace(0, 1)"}, TypeError, "read text with priors.parse"),
         ({"sigma": 0}, ValueError, "sigma is 0.0; it must be positive"),
+        ({"sigma": 1e-90}, ValueError, "κ_4 is too near the limits of float64; change the units"),
         ({"method": "kde"}, TypeError, "method is 'kde'; pass an instance"),
         ({"method": est.Lanczos(digits=30)}, ValueError, "needs the whole sample"),
         ({"sizes": 1000}, TypeError, "sizes is 1000; pass a list"),
