@@ -94,12 +94,16 @@ def _solve(points: Points, order: int, lower: float, upper: float) -> tuple[Floa
     found["error"][cramped & ~defined] = math.inf
     if (index := np.flatnonzero(cramped & defined)).size:
         _allow_for_noise(points, found, index, order, lower, upper)
-    if (index := np.flatnonzero(_disappointing(found, order, points.f.epsilon, 300, at_most=0.01) & defined)).size:
+    if (
+        index := np.flatnonzero(_disappointing(found, order, points.f.epsilon, factor=300, at_most=0.01) & defined)
+    ).size:
         _compare_sides(points, found, index, order, lower, upper)
     value, error = found["value"], found["error"]
     # Beside a singularity the coefficients fall as a power, so that more of them hide in the noise than is allowed for.
-    error[_disappointing(found, order, points.f.epsilon, 1e4, at_most=1.0) | ~defined] *= 10
-    status = np.where(error >= np.abs(value), Status.NO_CORRECT_DIGIT, np.where(found["noise"] > 0, Status.NOISY, 0))
+    error[_disappointing(found, order, points.f.epsilon, factor=1e4, at_most=1.0) | ~defined] *= 10
+    status = np.where(
+        error >= np.abs(value), Status.NO_CORRECT_DIGIT, np.where(found["noisy"], Status.NOISY, Status.OK)
+    )
     failed = ~np.isfinite(error)
     status[failed] = np.where(defined[failed], Status.NOT_SMOOTH, Status.UNDEFINED)
     return np.where(failed, math.nan, value), error, status
@@ -115,12 +119,15 @@ def _allow_for_noise(points: Points, found: Records, index: Any, order: int, low
     noise = noise_level(points.f, points.x[index], near[fine], far[fine], lower, upper)
     index, noise = index[noise > 0], noise[noise > 0]
     again = points.search(index, order, lower, upper, noise)
-    again["error"][again["size"] < 30 * noise] = math.inf
+    again["error"][again["size"] < 30 * noise] = math.inf  # Little but noise, so there is no smooth part to find.
     found[index] = again
 
 
 def _disappointing(found: Records, order: int, epsilon: float, factor: float, at_most: float) -> Any:
-    """Mark the points where something nearby made the relative error `factor` times what a pole would leave."""
+    """Mark the points where something nearby made the relative error `factor` times what a pole would leave.
+
+    A relative error above `at_most` is marked whatever a pole would leave.
+    """
     usual = np.fmax(epsilon, found["noise"] / found["size"]) * COUNT**order / math.factorial(order)
     return np.isfinite(found["ceiling"]) & ~(found["error"] <= np.minimum(factor * usual, at_most) * found["nearby"])
 

@@ -46,7 +46,7 @@ class BlackBox:
                 single = values.astype(np.float32)
                 self._fits_single = np.array_equal(single, values, equal_nan=True)
                 self._fills_single |= bool((single.view(np.uint32) & 0xF).any())
-        return np.require(values.reshape(points.shape), requirements="CW")
+        return np.require(values.reshape(points.shape), requirements=["C", "W"])
 
     def _in_one_call(self, points: Floats) -> Floats | None:
         try:

@@ -80,7 +80,7 @@ def _along_line(box: BlackBox, x: Floats, y: Floats, sigma: float, length: float
     status[0, np.isfinite(mean) & (status[0] > Status.NOISY)] = Status.OK
     if score:
         table[:2] *= sigma * sigma
-        for row, term in zip(range(order), (y, 1.0), strict=False):
+        for row, term in zip(range(order), (y, np.ones_like(y)), strict=False):
             value[row] += term
             error[row] += np.spacing(np.abs(term))
     for row in range(order):  # A power of sigma alone may overflow.

@@ -68,6 +68,8 @@ def _filter(lines: Floats, spacing: float, order: int, window: int, degree: int)
             derivatives /= spacing
         weights += derivatives[:, half] @ polynomials
         edges += ends @ polynomials.T @ derivatives[:, :half]
+    if order:
+        weights -= weights.mean()  # Their rounding would otherwise let a constant through.
     first, last = edges.reshape(2, *lines.shape[:-1], half)
     result = correlate(lines, weights)
     result[..., :half], result[..., : -half - 1 : -1] = first, (-1) ** order * last

@@ -17,20 +17,25 @@ MOST_WINDOWS = 40
 MOST_REFINEMENTS = 6
 WORTHWHILE_GAIN = 1.5
 LOW_DEGREE = 6
+"""A window that needs no more than this is far narrower than the scale on which f varies."""
 LEAST_RADIUS = 1e-300
 MOST_GROWTH = 2.0**40
 
 SEARCH = np.dtype(
     [
-        *((name, np.float64) for name in ("x", "lower", "upper", "noise", "centre", "radius", "least", "first")),
-        ("index", np.int64),
+        *((name, np.float64) for name in ("x", "lower", "upper", "noise")),
+        ("index", np.int64),  # The row of x among the probes.
+        *((name, np.float64) for name in ("centre", "radius")),  # The current window.
+        *((name, np.float64) for name in ("first", "least")),  # The radii at which to start and to give up.
         ("failures", np.int64),
         ("refinements", np.int64),
         ("ceiling", np.float64),  # The narrowest radius known to be too wide.
         ("widest", np.float64),  # The widest radius known to resolve f,
         ("degree", np.int64),  # and the degree that it needed.
         ("defined", np.bool_),  # Whether f was finite throughout the last window.
+        # The best reading so far.
         *((name, np.float64) for name in ("value", "error", "nearby", "size", "best_radius")),
+        ("noisy", np.bool_),
     ],
     align=True,
 )
@@ -130,7 +135,7 @@ def _weigh(search: Any, reading: Any, order: int) -> bool:
         better = False
     if better:
         search.value, search.error, search.best_radius = reading.value, error, search.radius
-        search.nearby, search.size = reading.nearby, reading.size
+        search.nearby, search.size, search.noisy = reading.nearby, reading.size, reading.noisy
     if search.radius > search.widest:
         search.widest, search.degree = search.radius, reading.degree
     return True
@@ -172,6 +177,7 @@ def _after_failure(search: Any, reading: Any, order: int) -> float:
     if search.radius <= search.least:
         return 0.0
     search.failures += 1
+    # The descent speeds up, so that it reaches any scale in a few steps.
     radius = search.radius * reading.rescale ** (2 ** max(search.failures - 4, 0))
     if search.failures == 2 and reading.rescale < 0.25:
         # Singularities are most often at 0 or at the edge of the domain.

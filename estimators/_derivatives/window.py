@@ -26,12 +26,15 @@ GRID = 2.0**-12
 """Nodes are Gauss's, rounded to multiples of this, so that the points are exact even in float32."""
 NODES = np.round(legendre.leggauss(COUNT)[0] / GRID) * GRID
 PROBES = 8
+MOST_STRETCH = 11.0
+"""The logarithm of the most that a window grows in one step."""
 TINY = float(np.finfo(np.float64).smallest_subnormal)
 
 READING = np.dtype(
     [
         ("resolved", np.bool_),  # The series reaches the noise floor, and predicts the probes.
         ("defined", np.bool_),
+        ("noisy", np.bool_),  # The floor is level, and well above rounding.
         ("degree", np.int64),  # Of the last term that stands well clear of the noise.
         ("value", np.float64),
         ("error", np.float64),
@@ -54,7 +57,7 @@ def _transform() -> tuple[Floats, Floats]:
 
 
 TRANSFORM, LENGTHS = _transform()
-EVEN, ODD = (np.ascontiguousarray(TRANSFORM[parity::2, HALF:].T) for parity in (0, 1))
+FOLDED = np.array([TRANSFORM[parity::2, HALF:].T for parity in (0, 1)])
 INVERSES = 1 / np.arange(1.0, COUNT + 1)
 
 
@@ -75,9 +78,9 @@ def read_windows(
     for row in range(len(values)):
         window, reading = windows[active[row]], readings[row]
         size, inner, spread = _sizes(values[row])
-        reading.defined = math.isfinite(size)
+        reading.defined, position = math.isfinite(size), (window.x - window.centre) / window.radius
         if not reading.defined:
-            reading.rescale = _clear_of_gaps(values[row], (window.x - window.centre) / window.radius)
+            reading.rescale = _clear_of_gaps(values[row], position)
             continue
         # Everything below is in units of a power of two near the size of f, so that no square overflows.
         unit = math.ldexp(0.5, max(math.frexp(size)[1], -1000))
@@ -87,6 +90,7 @@ def read_windows(
         least = max(epsilon * (size + inner) / 16, 4 * TINY / unit)
         degree, noise = _cut(series, least)
         rounding = 4 * max(epsilon * size, least) + min(2 * epsilon * abs(window.x) / window.radius, 0.01) * spread
+        # A floor somewhat above one rounding passes too, if it is negligible beside the variation of f.
         allowed = max(rounding, min(1000 * rounding, leniency * spread), 4 * window.noise / unit)
         if noise > allowed:
             reading.rescale = _shrinkage(spread, noise, allowed)
@@ -96,19 +100,21 @@ def read_windows(
             reading.rescale = 1 / 16
             continue
         rate = _decay_rate(series, degree, noise)
-        position = (window.x - window.centre) / window.radius
         value, slope = _differentiate(series, degree, position, order, weights)
         value += 0.0 if order else level / unit
         doubt = max(noise, (misfit - 2 * rounding) / 4)
+        # Derivatives at the end of a window lean far more on the last terms, so assume a slower decay there.
         error = doubt * _amplification(weights, max(degree, order), rate * (1 - 0.6 * position**2))
         # A rounding of x or of a constant inside f is the same at every node, so no coefficient reveals it.
         error += epsilon * ((order + 2) / 2 * abs(value) + abs(slope * window.x / window.radius) / 2)
+        # Dividing by a power of the radius directly could overflow.
         mantissa, exponent = math.frexp(window.radius)
         shift, factor = math.frexp(unit)[1] - 1 - order * exponent, mantissa**-order
         reading.value = math.ldexp(value * factor, shift)
         reading.error = max(math.ldexp(error * factor, shift), TINY)
         reading.nearby = math.ldexp(max(abs(value), abs(slope) / COUNT) * factor, shift)
         reading.resolved, reading.degree = True, degree
+        reading.noisy = window.noise > 0 or (noise > 8 * rounding and degree < TARGET_DEGREE)
         while reading.degree > 0 and abs(series[reading.degree]) < 30 * noise:
             reading.degree -= 1
         growth = math.log2(size / inner) if inner > 0 and window.noise < rounding * unit else 0.0
@@ -142,20 +148,29 @@ def _clear_of_gaps(values: Floats, position: float) -> float:
 def _expand(values: Floats, level: float, unit: float, series: Floats, work: Floats) -> None:
     """Fill `series` with the coefficients of (f - level) / unit, by parity, which halves the work."""
     scale = 1 / unit
-    for k in range(HALF):
-        work[0, k] = work[1, k] = 0.0
     for j in range(HALF):
         right, left = values[HALF + j] * scale - level * scale, values[HALF - 1 - j] * scale - level * scale
+        work[0, j], work[1, j] = right + left, right - left
+    for parity in range(2):
         for k in range(HALF):
-            work[0, k] += EVEN[j, k] * (right + left)
-            work[1, k] += ODD[j, k] * (right - left)
-    for k in range(HALF):
-        series[2 * k], series[2 * k + 1] = work[0, k], work[1, k]
+            work[2, k] = 0.0
+        for j in range(0, HALF, 4):  # Four nodes at a time keep the sums in registers.
+            first, second, third, fourth = (
+                work[parity, j],
+                work[parity, j + 1],
+                work[parity, j + 2],
+                work[parity, j + 3],
+            )
+            for k in range(HALF):
+                pair = FOLDED[parity, j, k] * first + FOLDED[parity, j + 1, k] * second
+                work[2, k] += pair + FOLDED[parity, j + 2, k] * third + FOLDED[parity, j + 3, k] * fourth
+        for k in range(HALF):
+            series[2 * k + parity] = work[2, k]
 
 
 @compiled
 def _cut(series: Floats, least: float) -> tuple[int, float]:
-    """Return the degree that minimises Mallows' C_p, and the root mean square of the coefficients beyond it."""
+    """Return the last degree that pays a price of six noise variances a term, and the noise beyond it."""
     dropped = 0.0
     for k in range(COUNT - TAIL, COUNT):
         dropped += series[k] ** 2
@@ -253,8 +268,8 @@ def _best_rescale(order: int, degree: int, rate: float, growth: float, contrast:
         stretch = max(-math.log(contrast) / growth, math.log(1 / 4))
     else:
         stretch = max(rate - power / max(power - 0.7 * growth, 0.1), math.log(1 / 2))
-    if degree < 2:
-        stretch, rate = max(stretch, 11.0), math.inf
-    stretch = min(stretch, rate * (1 - degree / TARGET_DEGREE), 11.0)
+    if degree < 2:  # A straight line says nothing about the scale of f.
+        stretch, rate = MOST_STRETCH, math.inf
+    stretch = min(stretch, rate * (1 - degree / TARGET_DEGREE), MOST_STRETCH)
     noise_change = max(growth * stretch, -math.log(contrast)) if stretch < 0 else 0.7 * growth * stretch
     return math.exp(stretch), math.exp(order * stretch - noise_change + order * math.log1p(-stretch / rate))

@@ -87,6 +87,11 @@ def test_single_precision_noise_is_detected_and_covered(f, status):
         assert (result.status == status).all()
 
 
+def test_a_ripple_that_passes_for_noise_is_flagged():
+    result = est.derivative(lambda x: np.sin(x) + 2e-13 * np.sin(1e5 * x), 0.5)
+    assert result.status is Status.NOISY and abs(result.value - math.cos(0.5)) <= result.error
+
+
 def test_the_error_is_tight_and_the_work_small():
     x, sizes = np.linspace(-3, 3, 2000), []
     result = est.derivative(lambda y: sizes.append(y.size) or np.tanh(y), x, 2)

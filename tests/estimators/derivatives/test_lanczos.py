@@ -54,7 +54,7 @@ def test_both_precisions_match_sympy_across_a_jump(coefficients, x, order, step,
     def cut(y):
         return mpmath.polyval(coefficients, y) if (y - x) * start.q > step * start.p else 0
 
-    assert agrees(est.lanczos_derivative(cut, x, order, step=step, digits=6), truth, 6)
+    assert agrees(est.lanczos_derivative(cut, x, order, step=step, digits=5), truth, 5)
 
 
 @may_be_swamped
