@@ -19,7 +19,7 @@ class ModelAverage(PriorMethod):
 
     The families include standard laws, a null with an alternative, lattices, and mixtures and splines that grow with
     the data. There is nothing to tune. The fit is deterministic, and follows a shift, scaling or reflection of the
-    data to about 1e-3·σ^k in κ_k.
+    data to the tolerance that docs/model-average.md states.
 
     >>> import numpy as np, estimators as est
     >>> rng = np.random.default_rng(0)

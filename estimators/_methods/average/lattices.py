@@ -17,7 +17,7 @@ Grid = tuple[float, float]
 LEAST_SPACING = 1.5
 """In sigmas. Noise hides a finer lattice, and a smooth family serves as well."""
 
-MOST_POINTS = 80
+MOST_SHORT, MOST_POINTS = 8, 80
 
 
 def proposals(frame: Frame, nodes: Floats, normal: Mode, atoms: list[Mode]) -> Iterator[Proposal]:
@@ -38,7 +38,7 @@ def proposals(frame: Frame, nodes: Floats, normal: Mode, atoms: list[Mode]) -> I
     yield from _counts(frame, mean, sd, skew, grids)
     for offset, spacing in grids[:1]:
         first, last = math.ceil((frame.lower - offset) / spacing), math.floor((frame.upper - offset) / spacing)
-        if 2 <= last - first < MOST_POINTS:
+        if MOST_SHORT <= last - first < MOST_POINTS:
             steps = np.arange(first, last + 1.0)
             places = offset + spacing * steps
             logits = np.log(np.exp(-0.5 * (y - places[:, None]) ** 2 / noise) @ weight + 0.1)
@@ -55,7 +55,7 @@ def _short(frame: Frame, mean: float, sd: float, skew: float) -> Iterator[Propos
         spacing = sd / np.sqrt(shares @ offsets**2)
         return [settings_of(logits, mean + spacing * offsets)] if spacing > LEAST_SPACING else []
 
-    for count in range(2, 9):
+    for count in range(2, MOST_SHORT + 1):
         steps = _centred(count)
         if starts := matched(steps, 0 * steps):
             yield _lattice(frame, "even lattice", steps, 0.0, np.empty((0, count))), starts

@@ -44,7 +44,7 @@ def _small_decay(exponent: float) -> float:
 def expand(model: Model, point: Floats) -> tuple[Floats, Floats]:
     """Return the Gaussians and the parts' shares.
 
-    A Gaussian's row holds its weight, mean, variance, mean − location, and the mean's and variance's slopes in the bend.
+    A Gaussian's row holds its weight, mean, variance, mean − location, and the slopes of mean and variance in bend.
     """
     parts, origin, loadings, table = model
     settings = origin.copy()
@@ -214,7 +214,8 @@ def ascend(
 ) -> float:
     """Move `point` up the log posterior plus tilt·point, by BFGS from the inverse Hessian `inverse`.
 
-    Return the log posterior there. Stop after `steps` steps, when a step promises less than `gain`, or when `floor` is out of reach.
+    Return the log posterior there. Stop after `steps` steps, when a step promises less than `gain`, or when `floor` is
+    out of reach.
     """
     size = len(point)
     nothing = np.empty((0, 0))

@@ -1,6 +1,6 @@
 """The prior odds of the families.
 
-They were fitted, with shrinkage, to minimise the error of the cumulants on priors 100 to 135 of each kind in
+They were fitted, with shrinkage, to minimise the error of the cumulants on priors 100 to 135 of the first six kinds in
 benchmarks/random_priors.py, and then rounded. The benchmarks use other priors. A family not named here has log odds 0.
 """
 
