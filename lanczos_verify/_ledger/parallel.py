@@ -14,6 +14,10 @@ from .worker import stop_with_parent
 MOST_WORKERS = 4
 """Each worker imports SymPy afresh, and beyond this many the longest claim sets the time."""
 
+TURN = {"observed": -1, "argued": 1}
+"""Simulations start first, so that Numba compiles while the other workers do algebra. Arguments, which a simulation
+may back up, go last and find the code compiled."""
+
 
 def settle_built_in() -> Iterator[Result]:
     """Yield every built-in claim's result in order. Steps are left out: their plots cannot cross processes."""
@@ -21,8 +25,7 @@ def settle_built_in() -> Iterator[Result]:
     workers = min(os.cpu_count() or 1, MOST_WORKERS)
     pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), initializer=stop_with_parent)
     try:
-        # Simulations start first, so that Numba compiles while the other workers do algebra.
-        order = sorted(claims, key=lambda id: claims[id].evidence != "observed")
+        order = sorted(claims, key=lambda id: TURN.get(claims[id].evidence, 0))
         futures = {id: pool.submit(_settle, id) for id in order}
         for id, claim in claims.items():
             outcome, reason, faults, seconds = futures[id].result()
