@@ -52,7 +52,7 @@ class Model:
 
     def _column(self, point: Floats, centre: Floats, index: int) -> tuple[Floats, float]:
         axis = np.eye(1, len(point), index)[0]
-        size = norm(centre / self.noise.sd) or norm(self.target / self.noise.sd)
+        size = norm(np.maximum(np.abs(centre), np.abs(self.target)) / self.noise.sd)
         rounding, reach = self.precision * size, math.pow(self.precision, 0.2)
         found: dict[float, tuple[Floats, float]] = {}
 
@@ -64,7 +64,7 @@ class Model:
                 changes = np.array([self._predict(point + k * exact * axis) if k else centre for k in offsets]) - centre
                 if np.isfinite(changes).all():
                     change, bend, _, rough = (norm(np.diff(changes, k, axis=0) / self.noise.sd) for k in range(1, 5))
-                    if not change:
+                    if change <= rounding:
                         return 0.0
                     found[step] = weights @ changes / exact, (rough + rounding) / change
                     return max(change / (size + change), bend / change if bend > 100 * rounding else 0) / reach

@@ -99,7 +99,7 @@ def _polish(model: Model, point: Floats) -> tuple[Floats, bool]:
         if not length < 0.9 * shortest:
             break
         best, shortest, settled = point, length, length <= allowed
-        if not model.misfit(successor) < size + settled * allowed:
+        if not model.misfit(successor) < size + allowed:
             break
         point = successor
         if settled:  # Even a negligible step may be the one that reaches a bound.

@@ -11,6 +11,10 @@ from ._quadrature import explore
 from ._results import ConvergenceError
 from ._survey import LogFactor, Survey, first_grid
 
+MASS_TOLERANCE = 1e-6
+CLOSER_SWEEPS = (32_000, 128_000, 130_000)
+"""How many points to search with, in turn, while some of the prior's mass is missing."""
+
 
 def posterior_mean(
     log_prior: Function,
@@ -90,6 +94,9 @@ def _survey(
         grid = first_grid(ends[0], ends[1], hints)
         prior = explore(_with_density(Survey.at(factors[:1], grid)), with_variance=False)
         if normalized:
+            for sweep in CLOSER_SWEEPS:
+                if prior.mass() < 1 - MASS_TOLERANCE:
+                    prior = explore(prior.survey, with_variance=False, sweep=sweep)
             _require_one(prior.mass(), "check `support`, and pass the places of any narrow spikes in `points`")
         return _with_density(Survey.at(factors, prior.survey.points))
 
@@ -122,7 +129,7 @@ def _require_no_underflow(survey: Survey) -> None:
 
 
 def _require_one(mass: float, remedy: str) -> None:
-    if not abs(mass - 1) < 1e-6:
+    if not abs(mass - 1) < MASS_TOLERANCE:
         raise ValueError(
             f"the prior has a mass of {mass:.7g}, not 1; {remedy}. If it lacks its constant, pass normalized=False"
         )

@@ -32,8 +32,7 @@ class Integral:
 
     def __init__(self, survey: Survey, *, with_variance: bool) -> None:
         self.survey = survey
-        points, total = survey.points, survey.finite_total
-        log_bounds = np.maximum(total[:-1], total[1:]) + np.log(np.diff(points))
+        points, log_bounds = survey.points, survey.log_cell_bounds
         self.log_unit = float(np.logaddexp.reduce(log_bounds))
         bounds = np.exp(log_bounds - self.log_unit)
         self.centre = float(points[np.searchsorted(np.cumsum(bounds), bounds.sum() / 2)])
@@ -41,7 +40,7 @@ class Integral:
         self.spread = float(np.hypot.reduce(np.sqrt(bounds) * reach))
         self.powers = np.arange(3 if with_variance else 1)[:, None, None]
         shares = bounds + with_variance * (np.sqrt(bounds) * reach / self.spread) ** 2
-        self.rounding = 8 * EPSILON * np.abs(survey.logs[:, np.argmax(total)]).sum()
+        self.rounding = 8 * EPSILON * np.abs(survey.logs[:, np.argmax(survey.finite_total)]).sum()
         self.flaw = self._flaw(shares)
         """Why the sums cannot be trusted, if they cannot."""
         if not self.flaw:
@@ -96,16 +95,16 @@ class Integral:
             # Nodes are rounded, so a panel a few ulps wide cannot be improved.
             done |= width < 16 * np.spacing(np.abs(left))
             sums += (terms[:, done] @ WEIGHTS).sum(axis=1)
-            rough = np.repeat(~done, len(NODES))
-            finds.append(Survey(seen.factors, seen.points[rough], seen.logs[:, rough]))
+            finds.append(seen.only(np.repeat(~done, len(NODES))))
             middle = (left + width / 2)[~done]
             left, right = np.concatenate([left[~done], middle]), np.concatenate([middle, right[~done]])
         self.survey = self.survey.joined(*finds)
         return sums
 
 
-def explore(survey: Survey, *, with_variance: bool) -> Integral:
+def explore(survey: Survey, *, with_variance: bool, sweep: int = 4096) -> Integral:
     """Resolve the peaks and integrate, and start again if that turns up a peak far above those known."""
+    survey = survey.resolved().swept(sweep)
     while True:
         survey = survey.resolved()
         integral = Integral(survey, with_variance=with_variance)

@@ -75,12 +75,29 @@ class Survey:
         total = self.total
         return np.where(total < np.inf, total, -np.inf)
 
+    @property
+    def log_cell_bounds(self) -> Floats:
+        """The most mass that each cell can hold if the density is monotone in it."""
+        total = self.finite_total
+        return np.asarray(np.maximum(total[:-1], total[1:]) + np.log(np.diff(self.points)))
+
     def resolved(self) -> Self:
         """Divide the cells around each peak until it is flat at the top, and any cell that holds much of the mass."""
         survey = self
         while (finer := survey._divided(survey._peaks_to_resolve(), survey._heavy_cells())) is not survey:
             survey = finer
         return survey
+
+    def swept(self, count: int) -> Self:
+        """Look far more closely, in and around the bulk, for peaks that rise only briefly above a wider component."""
+        masses = np.cumsum(np.exp(self.log_cell_bounds - self.log_cell_bounds.max()))
+        low, middle, high = np.searchsorted(masses, np.array([0.1, 0.5, 0.9]) * masses[-1])
+        points = self.points[middle] + (self.points[high + 1] - self.points[low]) * np.sinh(np.linspace(-9, 9, count))
+        seen = self.at(self.factors, np.unique(np.clip(points, self.points[0], self.points[-1])))
+        return self.joined(seen.only(np.convolve(seen._peaks_to_resolve(), np.ones(3))[1:-1] > 0))
+
+    def only(self, kept: np.ndarray) -> Self:
+        return type(self)(self.factors, self.points[kept], self.logs[:, kept])
 
     def joined(self, *others: Self) -> Self:
         points, order = np.unique(np.concatenate([part.points for part in (self, *others)]), return_index=True)
@@ -129,8 +146,7 @@ class Survey:
         return peaks
 
     def _heavy_cells(self) -> np.ndarray:
-        total = self.finite_total
-        masses = np.maximum(total[:-1], total[1:]) + np.log(np.diff(self.points))
+        masses = self.log_cell_bounds
         return np.asarray(masses > np.logaddexp.reduce(masses) - np.log(256))
 
     def _divided(self, peaks: np.ndarray, cells: np.ndarray | bool = False) -> Self:

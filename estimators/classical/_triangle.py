@@ -54,7 +54,7 @@ def upper_triangle(matrix: Floats) -> Floats:
     size = min(matrix.shape)
     # The recursive factorisation pays only once there are enough columns for matrix products.
     packed = lapack.dgeqrf(matrix, overwrite_a=True) if size < 32 else lapack.dgeqrt(32, matrix, overwrite_a=True)
-    return np.triu(packed[0][:size])
+    return np.asarray(np.triu(packed[0][:size]))
 
 
 def norm(values: Floats) -> float:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import mpmath
 import numpy as np
+import sympy as sp
 from numpy.polynomial import chebyshev
 
 from .._reference.certified import certified_cumulants, certified_density
@@ -65,7 +66,7 @@ def channel_mmse(prior: Prior, sigma: Number) -> ChannelMmse:
 class _Integrator:
     """Adaptive Chebyshev panels over certified values of the integrand."""
 
-    def __init__(self, prior: Prior, noise: Number) -> None:
+    def __init__(self, prior: Prior, noise: sp.Expr) -> None:
         self.prior, self.noise, self.sigma = prior, noise, float(noise)
         self.at = cache(self._at)
 

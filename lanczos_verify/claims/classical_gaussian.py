@@ -123,7 +123,7 @@ def posterior_mmse(work: Work, size: Callable[[sp.Matrix], sp.Expr] = sp.trace) 
     generating = sp.exp(_log_characteristic(0 * t, cov, t))
     work.equal(
         "The mean of ‖Z − E(Z)‖² is minus the Laplacian of its characteristic function at 0.",
-        -sum(generating.diff(entry, 2) for entry in t).subs(dict.fromkeys(t, 0)),
+        -sp.Add(*(generating.diff(entry, 2) for entry in t)).subs(dict.fromkeys(t, 0)),
         size(cov),
     )
 

@@ -30,12 +30,12 @@ class Model(NamedTuple):
 
 _real, _count = sp.Symbol("y", real=True), sp.Symbol("y", integer=True)
 MODELS = (
-    Model("exponential, mean x", sp.exp(-y / x) / x, (y, 0, sp.oo), y),
-    Model("Poisson, mean x", x**_count * sp.exp(-x) / sp.factorial(_count), (_count, 0, sp.oo), _count),
-    Model("Laplace, location x", sp.exp(-abs(_real - x)) / 2, (_real, -sp.oo, sp.oo), _real),
-    Model("Rayleigh, scale x", y * sp.exp(-((y / x) ** 2) / 2) / x**2, (y, 0, sp.oo), y * sp.sqrt(2 / sp.pi)),
+    Model("exponential law of mean x", sp.exp(-y / x) / x, (y, 0, sp.oo), y),
+    Model("Poisson law of mean x", x**_count * sp.exp(-x) / sp.factorial(_count), (_count, 0, sp.oo), _count),
+    Model("Laplace law of location x", sp.exp(-abs(_real - x)) / 2, (_real, -sp.oo, sp.oo), _real),
+    Model("Rayleigh law of scale x", y * sp.exp(-((y / x) ** 2) / 2) / x**2, (y, 0, sp.oo), y * sp.sqrt(2 / sp.pi)),
 )
-UNIFORM = Model("uniform on (0, x)", 1 / x, (y, 0, x), 2 * y)
+UNIFORM = Model("uniform law on (0, x)", 1 / x, (y, 0, x), 2 * y)
 
 
 @claim(
@@ -91,16 +91,16 @@ def linear_gaussian_mle(
     evidence="argued",
     assumptions=["the estimator has a finite variance"],
     scope="argued for every law; the identity is checked for every law on three points, with symbolic entries",
-    faults={"the bias not squared": {"power": 1}, "the bias left out": {"power": 0}},
+    faults={"the bias not squared": {"cost": lambda bias: bias}, "the bias left out": {"cost": lambda _: 0}},
 )
-def mse_decomposition(work: Work, power: int = 2) -> None:
+def mse_decomposition(work: Work, cost: Callable[[sp.Expr], sp.Expr] = lambda bias: bias**2) -> None:
     work.step("Write x̂ − x as (x̂ − E x̂) + bias. The first part has mean 0, so the cross term drops out.")
     law = Table(TABLE.weights[:, 0])
     mean = law.mean(lambda value, _: value)
     work.equal(
         "That is the identity for one coordinate. Adding over the coordinates gives the trace and the norm.",
         law.mean(lambda value, _: (value - x) ** 2),
-        law.mean(lambda value, _: (value - mean) ** 2) + ((mean - x) ** power if power else 0),
+        law.mean(lambda value, _: (value - mean) ** 2) + cost(mean - x),
         by=rational,
         show=equation(MSE, sp.Function("var")(ESTIMATE) + (E(ESTIMATE) - x) ** 2),
     )
@@ -126,7 +126,7 @@ def information_forms(
     for model in models:
         slope = score(model.density, x)
         work.equal(
-            f"Both forms agree for the model {model.name}.", _mean(model, slope**2), sign * _mean(model, slope.diff(x))
+            f"Both forms agree for the {model.name}.", _mean(model, slope**2), sign * _mean(model, slope.diff(x))
         )
 
 
@@ -162,12 +162,17 @@ def cramer_rao(work: Work, bound: sp.Expr = 1 / INFORMATION, models: tuple[Model
         information = _mean(model, score(model.density, x) ** 2)
         error = _mean(model, (model.estimator - x) ** 2)
         efficiency = sp.simplify(bound.subs(INFORMATION, information) / error)
-        work.require(f"The bound holds for the model {model.name}.", efficiency <= 1)
+        work.require(f"The bound holds for the {model.name}.", efficiency <= 1)
         rows.append((model.name, model.estimator, information, error, efficiency))
     work.table("Equality needs an error proportional to the score.", ["model", "x̂", "J", "MSE", "efficiency"], rows)
 
 
 @cache
+def _family(model: Model) -> Family:
+    return Family(model.density, model.support, x)
+
+
+@cache
 def _mean(model: Model, function: sp.Expr) -> sp.Expr:
-    family = Family(model.density, model.support, x)
+    family = _family(model)
     return family.outward(family.expectation(family.inward(function)))

@@ -85,7 +85,7 @@ def only_gaussian(work: Work, kernel: sp.Expr = GAMMA_KERNEL, noise: int = 1) ->
     mass, first, second = (_integral(x**power * kernel) for power in range(3))
     mean, variance = first / mass, second / mass - (first / mass) ** 2
     work.step("Then E(Y) = E(X), cov(X, Y) = var(X) and var(Y) = var(X) + E(X).")
-    linear = sp.factor(sp.expand_func(mean + variance / (variance + noise * mean) * (count - mean)))
+    linear = sp.cancel(sp.powsimp(sp.expand_func(mean + variance / (variance + noise * mean) * (count - mean))))
     weight = kernel * x**count * sp.exp(-x)
     work.equal(
         "The posterior mean, by Bayes' rule, is the linear estimator at every y.",

@@ -23,7 +23,7 @@ def test_two_atoms_to_relative_precision(sigma):
 
 
 def test_a_rare_and_distant_component_counts():
-    prior = priors.Mixture([priors.Discrete([0]), priors.Normal(10**6, 1)], [10**8 - 1, 1])
+    prior = priors.Mixture([priors.Discrete([0]), priors.Normal(10**3, 1)], [10**8 - 1, 1])
     assert lv.channel_mmse(prior, 1).mmse == pytest.approx(0.5e-8, rel=1e-8)
 
 

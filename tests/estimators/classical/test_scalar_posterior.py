@@ -44,6 +44,11 @@ def test_the_higher_of_twin_peaks_is_the_mode(left, right, sd):
     assert_posterior(prior, flat, 0.49 * left + 0.51 * right, sd**2 + 0.49 * 0.51 * (right - left) ** 2, right)
 
 
+def test_a_narrow_component_in_the_skirts_of_a_wide_one():
+    prior = blend(0.5, normal(1e4, 1), normal(1e4 + 30.7, 1e-3))
+    assert_posterior(prior, flat, 1e4 + 15.35, 0.5 + 0.5e-6 + 15.35**2, 1e4 + 30.7, normalized=False)
+
+
 def test_the_mode_is_the_highest_peak_not_the_heaviest():
     likelihood = blend(0.9, normal(0, 3), normal(4.321, 1e-3))
     assert classical.posterior_mode(normal(1, 3), likelihood) == pytest.approx(4.321, abs=1e-6)
