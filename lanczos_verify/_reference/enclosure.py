@@ -77,4 +77,5 @@ def bits_for(digits: int) -> int:
 
 def _to_mpf(point: arb) -> mpmath.mpf:
     # The constructor would round to mpmath's current precision.
-    return mpmath.mp.make_mpf(from_man_exp(*map(int, point.man_exp())))
+    mantissa, exponent = point.man_exp()
+    return mpmath.mp.make_mpf(from_man_exp(int(mantissa), int(exponent)))

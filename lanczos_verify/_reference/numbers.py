@@ -92,7 +92,7 @@ def _convert(name: str, value: Any) -> sp.Expr:
             raise _exponent_too_large(name, value)
         return _convert(name, sp.Float(value, precision=max(value._mpf_[3], 1)))
     try:
-        return sp.Rational(*value.as_integer_ratio())  # type: ignore[attr-defined]
+        return sp.Rational.from_coprime_ints(*value.as_integer_ratio())  # type: ignore[attr-defined]
     except (OverflowError, ValueError):
         return sp.Float(float(value))
 

@@ -1,6 +1,8 @@
 """Raising the working precision until every value is as tight as promised."""
 
 from collections.abc import Callable, Sequence
+from itertools import accumulate
+from operator import mul
 
 import sympy as sp
 from flint import arb
@@ -51,7 +53,7 @@ def refine(
 
 def powers(base: sp.Expr, count: int) -> Callable[[], list[arb]]:
     """Return the units σ, σ², … of the first `count` cumulants or moments."""
-    return lambda: [ball(base) ** power for power in range(1, count + 1)]
+    return lambda: list(accumulate([ball(base)] * count, mul))
 
 
 def _missing_bits(value: arb, unit: arb, digits: int, bits: int, zero_digits: int) -> int:

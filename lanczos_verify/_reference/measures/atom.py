@@ -22,5 +22,9 @@ class Atom(Measure):
         likelihood = sp.exp(-((y - self.location) ** 2) / (2 * sigma**2))
         return [self.location**power * likelihood for power in range(order + 1)]
 
+    @property
+    def anchor(self) -> sp.Expr:
+        return self.location
+
     def mirrored(self, point: sp.Expr) -> "Atom":
         return Atom(2 * point - self.location)

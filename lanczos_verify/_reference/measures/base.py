@@ -31,10 +31,15 @@ class Measure(ABC):
         """Return σ√(2π) ∫ x^k φ(y − x) μ(dx) / μ(ℝ) for k = 0 … order, in closed form."""
         raise NotImplementedError
 
+    @property
+    def anchor(self) -> sp.Expr | None:
+        """A point that mirroring carries along, and so the only possible centre of symmetry, if one is known."""
+        return None
+
     def mirrored(self, point: sp.Expr) -> "Measure | None":
         """Return the law of 2·point − X, if it can be written down."""
         return None
 
     def is_symmetric_about(self, point: sp.Expr) -> bool:
         """True is a proof. False only says that no symmetry was seen."""
-        return self.mirrored(point) == self
+        return point == self.anchor and self.mirrored(point) == self

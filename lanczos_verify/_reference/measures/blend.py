@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from functools import cached_property
 
 import sympy as sp
 from flint import arb, arb_series
@@ -17,7 +18,7 @@ class Blend(Measure):
     parts: tuple[Measure, ...]
     weights: tuple[sp.Expr, ...]
 
-    @property
+    @cached_property
     def zero_digits(self) -> int:
         return min(part.zero_digits for part in self.parts)
 
@@ -37,7 +38,14 @@ class Blend(Measure):
         ]
         return [sp.Add(*column) for column in zip(*rows, strict=True)]
 
+    @cached_property
+    def anchor(self) -> sp.Expr | None:
+        anchors = [part.anchor for part in self.parts]
+        return None if None in anchors else sp.Add(*anchors) / len(anchors)
+
     def is_symmetric_about(self, point: sp.Expr) -> bool:
+        if self.anchor not in (None, point):
+            return False
         weights = dict(zip(self.parts, self.weights, strict=True))
         return all(
             weights.get(part.mirrored(point)) == weight or part.is_symmetric_about(point)  # type: ignore[arg-type]

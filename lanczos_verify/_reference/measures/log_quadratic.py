@@ -87,6 +87,10 @@ class LogQuadratic(Measure):
         shrinkage = sp.factor(1 / (1 + self.precision * sigma**2))
         return self.centre + (y - self.centre + self.slope * sigma**2) * shrinkage, sigma**2 * shrinkage
 
+    @property
+    def anchor(self) -> sp.Expr:
+        return self.centre
+
     def mirrored(self, point: sp.Expr) -> "LogQuadratic":
         centre, lower, upper = (2 * point - place for place in (self.centre, self.upper, self.lower))
         return LogQuadratic(centre, -self.slope, self.precision, lower, upper)
