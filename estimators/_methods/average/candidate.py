@@ -46,14 +46,14 @@ class Candidate:
     def nearest(self, settings: Floats) -> Floats:
         """Return the point whose settings come closest to the given ones."""
         gram = _guarded(self.loadings @ self.loadings.T, 1e-4)
-        return np.linalg.solve(gram, self.loadings @ (settings.ravel() - self.origin))
+        return np.asarray(np.linalg.solve(gram, self.loadings @ (settings.ravel() - self.origin)))
 
     def fit(self, nodes: Floats, starts: Sequence[Floats], floor: float = -np.inf) -> "Mode":
         """Climb from each of these settings, and return the highest mode. Give up where `floor` is out of reach."""
         best, height = self.nearest(starts[0]), -np.inf
         for point in [best, *map(self.nearest, starts[1:])]:
             for steps in (5, 80):  # The information at a rough start is a poor guide, so it is measured twice.
-                inverse = np.linalg.inv(self._information(nodes, point))
+                inverse = np.asarray(np.linalg.inv(self._information(nodes, point)), np.float64)
                 value = ascend(self.model, nodes, point, inverse, 0 * point, steps, SEARCH_GAIN, max(floor, height))
             if value > height + 0.02:  # Rounding must not choose between two labellings of one mode.
                 best, height = point, value

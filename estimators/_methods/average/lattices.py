@@ -124,7 +124,7 @@ def _lattice(frame: Frame, family: str, steps: Floats, logits: Floats | float, f
 
 
 def _centred(count: int) -> Floats:
-    return np.arange(count) - (count - 1) / 2
+    return np.arange(count, dtype=np.float64) - (count - 1) / 2
 
 
 def _log_factorials(count: int) -> Floats:

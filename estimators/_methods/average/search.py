@@ -136,7 +136,7 @@ def _split(mode: Mode, shape: Shape) -> Floats:
     """Return a start in which the bulkiest part of this shape has become two."""
     settings = mode.settings
     widths = np.ones(len(settings)) if shape == ATOM else np.exp(settings[:, LOG_SCALE])
-    part = np.argmax(np.exp(settings[:, LOGIT]) * widths * [other == shape for other in mode.candidate.shapes])
+    part = int(np.argmax(np.exp(settings[:, LOGIT]) * widths * [other == shape for other in mode.candidate.shapes]))
     start = np.vstack([settings, settings[part]])
     start[[part, -1]] += settings_of(-0.7, widths[part] * np.array([-0.7, 0.7]), -0.3)
     return _levelled(start)

@@ -75,12 +75,12 @@ def _gamma(level: Floats, bend: float) -> Floats:
 
 
 def _triangular(level: Floats, bend: float) -> Floats:
-    peak = ndtr(bend)
+    peak = float(ndtr(bend))
     return np.where(level < peak, np.sqrt(level * peak), 1 - np.sqrt((1 - level) * (1 - peak)))
 
 
 def _skew_laplace(level: Floats, bend: float) -> Floats:
-    left = expit(0.6 * bend - 1.2)
+    left = float(expit(0.6 * bend - 1.2))
     return np.where(level < left, left * np.log(level / left), (left - 1) * np.log((1 - level) / (1 - left)))
 
 

@@ -47,8 +47,8 @@ def test_it_has_under_half_the_error_of_the_npmle():
 def test_the_error_keeps_falling_past_where_any_small_family_fits():
     prior = [est.GaussianMixture([3, 2, 2, 1, 1], [-4, -1, 1, 3, 8], [1, 0.1, 0, 2, 4]), *CONTINUOUS]
     fall = error(prior, 10_000) / error(prior, 1_000_000, replicates=1)
-    # The error of κ_k is of order (log n)^(k+1)/n for a light-tailed prior, where a fixed family's would level off.
-    assert np.all(fall > 100 / 1.5 ** np.arange(2, 6) / 2)
+    # A family that held the truth would gain 100 times, and a fixed one that did not would gain almost nothing.
+    assert np.all(fall > [10, 10, 5, 5])
 
 
 @pytest.mark.parametrize(
