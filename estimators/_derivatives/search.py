@@ -126,7 +126,7 @@ def _weigh(search: Any, reading: Any, order: int) -> bool:
     """Keep the better of the reading and the best so far. Return False for a wide window that contradicts it."""
     wider, gap = search.radius > search.best_radius, abs(reading.value - search.value)
     error, better = reading.error, reading.error < search.error or search.widest == 0
-    if gap > reading.error + search.error:
+    if gap > 2 * (reading.error + search.error):
         if wider:
             return False
         error, better = gap + reading.error, True
@@ -151,12 +151,13 @@ def _after_success(search: Any, reading: Any) -> float:
     ):
         return _between(search.radius, search.ceiling)  # The descent overshot.
     search.refinements += 1
-    improving = search.best_radius == search.radius or reading.degree <= LOW_DEGREE
-    if not improving or search.refinements > MOST_REFINEMENTS or not reading.gain > WORTHWHILE_GAIN:
+    if search.refinements > MOST_REFINEMENTS or not reading.gain > WORTHWHILE_GAIN:
         return 0.0
     radius = search.radius * reading.rescale
     if reading.rescale < 1:
-        return float(radius) if radius > search.least else 0.0
+        # Unless this window is the best so far, only the radii between it and the best are worth a look.
+        floor = search.least if search.radius == search.best_radius else 1.25 * search.best_radius
+        return float(radius) if radius > floor else 0.0
     if radius > search.ceiling / 1.3:
         radius = _between(search.radius, search.ceiling)
     radius = min(radius, search.upper / 2 - search.lower / 2, MOST_GROWTH * search.first)

@@ -99,12 +99,18 @@ def read_windows(
         if not misfit <= max(2 * rounding + 10 * noise, probe_leniency * spread, 16 * window.noise / unit):
             reading.rescale = 1 / 16
             continue
-        rate = _decay_rate(series, degree, noise)
-        value, slope = _differentiate(series, degree, position, order, weights)
+        # Faint terms long after the last clear one are most often noise. They count in the error, not in the value.
+        clear = _last_clear_term(series, degree, noise)
+        likely = min(degree, clear + 2 + clear // 6)
+        rate = _decay_rate(series, likely, noise)
+        value, slope = _differentiate(series, likely, position, order, weights)
+        faint = 0.0
+        for k in range(likely + 1, degree + 1):
+            faint += series[k] * weights[k]
         value += 0.0 if order else level / unit
         doubt = max(noise, (misfit - 2 * rounding) / 4)
         # Derivatives at the end of a window lean far more on the last terms, so assume a slower decay there.
-        error = doubt * _amplification(weights, max(degree, order), rate * (1 - 0.6 * position**2))
+        error = abs(faint) + doubt * _amplification(weights, max(degree, order), rate * (1 - 0.6 * position**2))
         # A rounding of x or of a constant inside f is the same at every node, so no coefficient reveals it.
         error += epsilon * ((order + 2) / 2 * abs(value) + abs(slope * window.x / window.radius) / 2)
         # Dividing by a power of the radius directly could overflow.
@@ -113,13 +119,11 @@ def read_windows(
         reading.value = math.ldexp(value * factor, shift)
         reading.error = max(math.ldexp(error * factor, shift), TINY)
         reading.nearby = math.ldexp(max(abs(value), abs(slope) / COUNT) * factor, shift)
-        reading.resolved, reading.degree = True, degree
+        reading.resolved, reading.degree = True, clear
         reading.noisy = window.noise > 0 or (noise > 8 * rounding and degree < TARGET_DEGREE)
-        while reading.degree > 0 and abs(series[reading.degree]) < 30 * noise:
-            reading.degree -= 1
         growth = math.log2(size / inner) if inner > 0 and window.noise < rounding * unit else 0.0
         centre = abs(level) / unit + least * epsilon
-        reading.rescale, reading.gain = _best_rescale(order, degree, rate, growth, max(size / centre, 1.0))
+        reading.rescale, reading.gain = _best_rescale(order, likely, rate, growth, max(size / centre, 1.0))
 
 
 @compiled_sums
@@ -182,6 +186,13 @@ def _cut(series: Floats, least: float) -> tuple[int, float]:
         if excess <= 0:
             degree, residual, excess = k - 1, dropped, 0.0
     return degree, max(math.sqrt(residual / (COUNT - 1 - degree)), least)
+
+
+@compiled
+def _last_clear_term(series: Floats, degree: int, noise: float) -> int:
+    while degree > 0 and abs(series[degree]) < 30 * noise:
+        degree -= 1
+    return degree
 
 
 @compiled
