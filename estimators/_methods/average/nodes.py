@@ -73,7 +73,7 @@ def marginal(gaussians: Floats, y: Floats, noise: Floats) -> Floats:
     """Return √(2π) times the density of Y."""
     weights, means, variances = gaussians
     total = variances + noise[:, None]
-    return np.asarray(np.exp(-0.5 * (y[:, None] - means) ** 2 / total) / np.sqrt(total) @ weights)
+    return np.asarray(np.exp(-0.5 * np.minimum((y[:, None] - means) ** 2 / total, 500)) / np.sqrt(total) @ weights)
 
 
 def sketch(frame: Frame, nodes: Floats, size: int, ratio: float) -> Floats:

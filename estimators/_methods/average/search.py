@@ -20,6 +20,9 @@ MOST_PARTS = 24
 ROUGHNESS = (1.2, 3, 7, 15, 30)
 """Of the splines, which are tried in turn while they gain."""
 
+FREQUENCIES = np.linspace(0.05, 4, 80)
+"""At which the residuals are examined. Noise damps higher ones beyond recovery."""
+
 Chain = dict[int, Mode]
 """The modes of one family of mixtures, by their number of parts."""
 
@@ -31,6 +34,8 @@ class Search:
         self.frame, self.nodes = frame, nodes
         self.modes: list[Mode] = []
         self.best = -np.inf
+        self.headroom = np.inf
+        """How much log-likelihood any prior is expected to add to the best so far."""
 
     def run(self, *, brief: bool) -> list[Mode]:
         """Return every mode found. A brief search stops at mixtures of like normals."""
@@ -41,19 +46,21 @@ class Search:
             self._chain("like normals", normal, NORMAL, {}, one_scale=True)
             return self.modes
         self._shapes(normal)
-        for proposal in splines.with_edges(frame, max(self.modes, key=lambda mode: mode.log_weight).gaussians()):
+        for proposal in splines.with_edges(frame, self._leader().gaussians()):
             self._fit(*proposal)
         spline = self._fit(*splines.unbounded(frame, ROUGHNESS[0]), guide=True)
-        atoms = self._chain("atoms", point, ATOM, {})
-        alike = self._chain("like normals", normal, NORMAL, atoms, one_scale=True)
-        self._nulls(normal, self._chain("normals", normal, NORMAL, alike)[2])
+        normals = self._chain("normals", normal, NORMAL, {})
+        self._nulls(normal, normals[2])
+        self.headroom = 8 * self._misfit()
+        alike = self._chain("like normals", normal, NORMAL, normals, one_scale=True)
+        atoms = self._chain("atoms", point, ATOM, alike)
         near = [mode for mode in atoms.values() if mode.log_weight > self.best - 3 * MARGIN]
         for proposal in lattices.proposals(frame, self.nodes, normal, near):
             self._fit(*proposal)
         for roughness in ROUGHNESS[1:]:
             smoother, spline = spline, self._fit(*splines.unbounded(frame, roughness), guide=True)
             gain = spline.log_weight - smoother.log_weight
-            if gain < 1 or spline.log_weight + gain < self.best - MARGIN / 2:
+            if gain < 1 or spline.log_weight + gain < self.best - MARGIN / 2 or self._too_costly(spline):
                 break
         return self.modes
 
@@ -64,6 +71,24 @@ class Search:
         self.modes.append(mode)
         self.best = max(self.best, mode.log_weight)
         return mode
+
+    def _leader(self) -> Mode:
+        return max(self.modes, key=lambda mode: mode.log_weight)
+
+    def _misfit(self) -> float:
+        """Return about the log-likelihood that the strongest wave in the leader's residuals is worth."""
+        y, noise, weight, _ = self.nodes
+        shares, means, variances = self._leader().gaussians()
+        waves = FREQUENCIES[:, None]
+        expected = (
+            np.exp(1j * waves * means - waves**2 * variances / 2) @ shares * (np.exp(-(waves**2) * noise / 2) @ weight)
+        )
+        return float(np.max(np.abs(np.exp(1j * waves * y) @ weight - expected)) ** 2 / self.frame.count)
+
+    def _too_costly(self, mode: Mode) -> bool:
+        """Tell whether this many parameters would lose even with a perfect fit."""
+        ceiling = max(other.log_likelihood for other in self.modes) + self.headroom
+        return mode.log_weight + ceiling - mode.log_likelihood < self.best - MARGIN
 
     def _shapes(self, normal: Mode) -> None:
         for name, shape in shapes.SYMMETRIC.items():
@@ -114,7 +139,7 @@ class Search:
             mode = modes[count] = self._fit(candidate, starts, guide=True)
             gains.append(mode.log_weight - best)
             best = max(best, mode.log_weight)
-            if best + _prospect(gains, MOST_PARTS - count) < max(best, self.best - MARGIN):
+            if best + _prospect(gains, MOST_PARTS - count) < max(best, self.best - MARGIN) or self._too_costly(mode):
                 break
         return modes
 
@@ -123,10 +148,12 @@ class Search:
         y, noise, weight, background = self.nodes
         log_scale = mode.settings[:, LOG_SCALE].mean()
         total = noise + (0.0 if shape == ATOM else math.exp(2 * log_scale))
-        sites, shares = y[:: 1 + len(y) // 64], np.array([1 / (self.frame.count + 2), 0.005, 0.05])
-        densities = np.exp(-0.5 * (y - sites[:, None]) ** 2 / total) / np.sqrt(total)
+        sites, shares = y[:: 1 + len(y) // 48], np.array([1 / (self.frame.count + 2), 0.005, 0.05])
+        densities = np.exp(np.maximum((y - sites[:, None]) ** 2 * (-0.5 / total), -60), dtype=np.float32) / np.sqrt(
+            total
+        )
         excess = densities / (marginal(mode.gaussians(), y, noise) + background) - 1
-        gains = np.log1p(shares[:, None, None] * excess) @ weight
+        gains = np.log(np.minimum(1 + shares[:, None, None] * excess, 1e30), dtype=np.float32) @ weight
         share, site = np.unravel_index(gains.argmax(), gains.shape)
         logit = np.logaddexp.reduce(mode.settings[:, LOGIT]) + math.log(shares[share])
         return _levelled(np.vstack([mode.settings, settings_of(logit, sites[site], log_scale)]))
