@@ -9,6 +9,7 @@ import shutil
 import subprocess
 import tempfile
 import tracemalloc
+import warnings
 from functools import partial
 from pathlib import Path
 
@@ -126,6 +127,10 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--long", action="store_true")
     long = parser.parse_args().long
+    warnings.simplefilter("ignore", est.ModelWarning)  # NormalPrior does not fit these data.
+    for method in METHODS:  # Compile, so that no table pays for it.
+        for unequal in False, True:
+            est.fit(*simulate(20_000, unequal), method).posterior(np.linspace(-5, 5, 20_000), sigma=1.0)
     names = [type(method).__name__ for method in METHODS]
     table(
         ["rows", "σ", *names, "default's memory", "ashr", "ashr's memory", "ashr / default"],

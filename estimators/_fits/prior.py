@@ -106,7 +106,8 @@ class PriorFit(Fit):
         """Return the ends of an equal-tailed interval for X. An atom at an end belongs to the interval."""
         (y, noise), tail = self._rows(at, sigma), _tail(level)
         direct, mirrored = self._predictive
-        return direct.quantile(y, noise, tail), 0.0 - mirrored.quantile(-y, noise, tail)
+        # Arithmetic with 0.0 leaves no −0 at an atom.
+        return 0.0 + direct.quantile(y, noise, tail), 0.0 - mirrored.quantile(-y, noise, tail)
 
     def false_sign_rate(self, at: ArrayLike, null: ArrayLike = 0.0, *, sigma: ArrayLike | None = None) -> Floats:
         """Return min(P(X ≤ null | y), P(X ≥ null | y)): the chance that the likelier sign of X − null is wrong."""
@@ -138,7 +139,7 @@ class PriorFit(Fit):
         lower = tails.quantile(self.prior, 0.0, np.inf, 0.025)
         upper = 0.0 - tails.quantile(self._mirrored.prior, 0.0, np.inf, 0.025)
         # Enough digits to tell the ends apart, however far from 0 they lie.
-        digits = 4 + int(np.log10(max(abs(upper) / (upper - lower), 1))) if upper > lower else 6
+        digits = 4 + int(np.log10(np.maximum(abs(upper) / (upper - lower), 1))) if upper > lower else 6
         facts = {
             "prior": f"mean {self.prior.mean:.{digits}g}, 95% of it from {lower:.{digits}g} to {upper:.{digits}g}",
             "log-likelihood": f"{self.log_likelihood:.2f}",
@@ -171,9 +172,10 @@ class PriorFit(Fit):
         return self._estimate.plausible()
 
     def _rows(self, at: ArrayLike, sigma: ArrayLike | None) -> tuple[Floats, Floats]:
-        if sigma is None and self.summary.sigma is None:
+        sigma = self.summary.sigma if sigma is None else sigma
+        if sigma is None:
             raise ValueError("sigma is missing, and the fitted rows had one each; pass sigma= for these points")
-        return broadcast_noise(finite_array("at", at), noise_array(self.summary.sigma if sigma is None else sigma))
+        return broadcast_noise(finite_array("at", at), noise_array(sigma))
 
 
 def _tail(level: float) -> float:

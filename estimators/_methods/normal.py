@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from estimators import limits
 from estimators._methods.base import PriorEstimate, PriorMethod
 from estimators._mixture.gaussian import GaussianMixture
 from estimators._validate import Floats
@@ -13,6 +14,7 @@ from estimators._validate import Floats
 if TYPE_CHECKING:
     from estimators._summary.summary import WeightedSample
 
+WIDEST = 1e140
 SPREAD_NODES = 40
 MEAN_NODES = 9
 NEGLIGIBLE = 12.0
@@ -53,6 +55,11 @@ class _Model:
 
     def __init__(self, sample: "WeightedSample") -> None:
         least = sample.sigma.min()
+        if sample.y[-1] / 2 - sample.y[0] / 2 > min(least * limits.SCALE, WIDEST):
+            raise ValueError(
+                f"y runs from {sample.y[0]:g} to {sample.y[-1]:g}, too far for the variance of a normal prior to be "
+                "a float; drop values that stand for missing data, or use the default method"
+            )
         precision = sample.weight * (least / sample.sigma) ** 2
         self.centre = float(np.average(sample.y, weights=precision))
         self.unit = float(least * np.sqrt(sample.weight.sum() / precision.sum()))

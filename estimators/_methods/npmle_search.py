@@ -57,7 +57,7 @@ class _Search:
         # Lattices whose steps are powers of two nest, so rows of different σ share their points.
         steps = 2.0 ** np.floor(np.log2(self.sigma))
         self.atoms, nearest = np.unique(np.rint(self.y / steps) * steps, return_inverse=True)
-        self.masses = np.bincount(nearest, self.share)
+        self.masses = np.bincount(nearest, self.share).astype(np.float64)
         # D is concave at a maximum, which takes a row within its own σ.
         cells = np.unique(self.atoms[nearest] + 1j * steps)
         self.grid = np.unique(cells.real[:, None] + cells.imag[:, None] * np.arange(-10, 11) / 4)
@@ -128,14 +128,16 @@ class _Search:
 
         A gap of ε leaves pairs of atoms about √ε from the true ones. This takes a small support on to full precision.
         """
-        groups = np.unique(_nearest(peaks, self.atoms), return_inverse=True)[1]
-        masses = np.bincount(groups, self.masses)
-        atoms = np.bincount(groups, self.masses * self.atoms) / masses
+        used, groups = np.unique(_nearest(peaks, self.atoms), return_inverse=True)
+        masses = np.bincount(groups, self.masses).astype(np.float64)
+        atoms = peaks[used]
         if len(atoms) > BLOCK:
             return False
         for _ in range(POLISHING_STEPS):
             ratios = _kernels(self.y, self.sigma, atoms)
             density = ratios @ masses
+            if not density.all():
+                return False
             ratios /= density[:, None]
             height, slope, bend, _ = gradient(self.y, self.sigma, self.share / density, atoms)
             scores = np.hstack([ratios, ratios * masses * (self.y[:, None] - atoms) / self.sigma[:, None] ** 2])
@@ -179,8 +181,9 @@ class _Search:
 
 
 def _kernels(y: Floats, sigma: Floats, atoms: Floats) -> Floats:
-    """Return exp(−z²/2) by row and atom. The cap on z keeps out subnormal numbers, which are slow."""
-    return np.asarray(np.exp(-(np.minimum(abs(y[:, None] - atoms) / sigma[:, None], 1.5 * REACH) ** 2) / 2))
+    """Return exp(−z²/2) by row and atom, or 0 out of reach."""
+    z = np.minimum(abs(y[:, None] - atoms) / sigma[:, None], REACH)
+    return np.where(z < REACH, np.exp(-z * z / 2), 0.0)
 
 
 def _nearest(places: Floats, points: Floats) -> NDArray[np.intp]:

@@ -59,7 +59,7 @@ class Posteriors:
 
     def _tabulated(self, y: Floats, sigma: Floats, make: Callable[..., Table], *arguments: float) -> Floats:
         least, most = sigma.min(), sigma.max()
-        table = self._table(make, float(least) if 0 < least == most < np.inf else None, *arguments)
+        table = self._table(make, float(least) if least == most else None, *arguments)
         points, noise = y.reshape(-1), sigma.reshape(-1)
         out = np.empty((table.outputs, y.size))
         for start in range(0, y.size, _ROWS_PER_PASS):
@@ -72,7 +72,8 @@ def _cumulant_table(prior: GaussianMixture, sigma: float | None, order: int) -> 
     def tolerance(cumulants: Floats, noise: float) -> Floats:
         variance = cumulants[1].min(1)
         scales = variance * np.maximum(np.sqrt(variance), noise) ** np.arange(order - 1)[:, None]
-        return CUMULANT_TOLERANCE * np.vstack([np.sqrt(variance), np.maximum(scales, abs(cumulants[1:]).min(2))])
+        higher = np.maximum(scales, abs(cumulants[1:]).min(2))
+        return np.asarray(CUMULANT_TOLERANCE * np.vstack([np.sqrt(variance), higher]))
 
     return Table(prior, lambda y, noise: prior.cumulants(y, noise, order), tolerance, order, sigma)
 

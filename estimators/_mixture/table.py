@@ -13,6 +13,7 @@ import numpy as np
 from numpy.polynomial import chebyshev
 from numpy.typing import NDArray
 
+from estimators import limits
 from estimators._compiled import in_threads
 from estimators._mixture import table_kernel
 from estimators._mixture.gaussian import GaussianMixture
@@ -26,7 +27,8 @@ Tolerance = Callable[[Floats, float], Floats | float]
 """From values by output, panel and node, and a strip's least σ, to the error allowed by output and panel."""
 
 ROWS_PER_NODE = 2
-MOST_PANELS = 20_000
+MOST_BYTES = 1 << 24
+"""A table that has reached this size stops growing."""
 _PROBES, _LEAST_STRIDE = 1 << 12, 8
 _BLOCK = 1 << 14
 _SDS_PER_PANEL = 16
@@ -85,10 +87,10 @@ class Table:
         """Note the demand for which these rows stand, and say whether it added any panel."""
         strips, points = np.floor(self._levels(sigma)), self._points(y, sigma)
         with self._growing:
-            if len(self._panels.strips) >= MOST_PANELS:
+            if self._panels.series.nbytes >= MOST_BYTES:
                 return False
             found = []
-            for strip in np.unique(strips[np.isfinite(strips)]):
+            for strip in np.unique(strips[(sigma > 1 / limits.SCALE) & (sigma < limits.SCALE)]):
                 found += self._refine(strip, points[..., strips == strip], rows_each)
             if found:
                 merged = Panels(*map(np.concatenate, zip(self._panels, *found, strict=True)))
@@ -97,9 +99,10 @@ class Table:
         return bool(found)
 
     def _refine(self, number: float, points: Floats, rows_each: int) -> list[Panels]:
-        sigma = np.array([self._sigma or 0.0])
         if self._sigma is None:
-            sigma = 2 ** ((number + _nodes(self._shape[0])) / STRIPS_PER_OCTAVE)
+            sigma = 2 ** ((number + _nodes(self.nodes_across)) / STRIPS_PER_OCTAVE)
+        else:
+            sigma = np.array([self._sigma])
         if number not in self._strips:
             self._strips[number] = _Strip(points, self._breaks, sigma[0])
         strip, found = self._strips[number], []
@@ -138,7 +141,9 @@ class Table:
             allowed = self._tolerance(values, sigma[0]) / _MARGIN + 16 * np.minimum(rounding, 1e-7 * abs(values).max(2))
             along = (abs(series[..., -2:]).sum((2, 3)) <= allowed).all(0)
             across = (abs(series[:, :, 1:][:, :, -1:]).sum((2, 3)) <= allowed).all(0)
-        hopeless = np.isnan(values).any(0).all(1) | (widths < 1e-9 * sigma[0]) | (along & (widths < sigma[0] / 4))
+        hopeless = (
+            np.all(np.isnan(values).any(0), axis=1) | (widths < 1e-9 * sigma[0]) | (along & (widths < sigma[0] / 4))
+        )
         return np.ascontiguousarray(series.swapaxes(0, 1)), along & across, hopeless
 
     def _points(self, y: Floats, sigma: Floats) -> Floats:
@@ -200,7 +205,7 @@ class _Strip:
         again = np.isin(np.searchsorted(self._edges, points, side="right") - 1, panels[halved])
         self._edges = np.insert(self._edges, panels[halved] + 1, middles[halved])
         self._waited = np.insert(self._waited, panels[halved] + 1, 0.0)
-        return points[again]
+        return np.extract(again, points)
 
 
 def _nodes(count: int) -> Floats:

@@ -118,5 +118,5 @@ def _root(curve: Floats, y: float, t: float) -> float:
         lower, upper = (t, upper) if miss < 0 else (lower, t)
         t -= miss / slope
         if abs(miss) <= 1e-6 * slope:
-            return t
+            return float(t)
     return math.nan

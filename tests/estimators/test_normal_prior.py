@@ -38,6 +38,11 @@ def test_the_higher_of_two_local_maxima_wins(distance, wide):
     assert (fit.prior.variance > 1) == wide
 
 
+def test_a_variance_that_would_overflow_is_refused():
+    with pytest.raises(ValueError, match=r"y runs from 0 to 1e\+200, too far .* use the default method"):
+        est.fit([0, 1, 1e200], 1.0, est.NormalPrior())
+
+
 def test_intervals_average_over_the_mean_and_the_spread():
     y = np.array([-2.1, -0.4, 0.3, 0.9, 1.2, 3.5])
     count, squares = len(y), len(y) * y.var()

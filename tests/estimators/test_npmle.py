@@ -57,6 +57,10 @@ def test_intervals_are_wider_than_the_atoms_suggest():
     assert 0.93 < np.mean(held) < 0.97
 
 
+def test_the_largest_floats_get_atoms_of_their_own():
+    assert est.fit([0, 0, 1e200], 1.0, est.Npmle()).cumulants([0, 1e200], 1).tolist() == [[0, 1e200]]
+
+
 def test_stopping_short_is_reported(monkeypatch):
     monkeypatch.setattr(npmle_search, "ROUNDS", 5)
     with pytest.warns(est.ModelWarning, match="stopped at an optimality gap of .* above the tolerance of 1e-06"):
