@@ -210,7 +210,7 @@ class _Strip:
 
 def _nodes(count: int) -> Floats:
     """Return Chebyshev points in [0, 1] with both ends, so that no step of a monotone function falls outside them."""
-    return np.asarray(1 - np.cos(np.linspace(0, np.pi, count))) / 2
+    return np.asarray((1 - np.cos(np.linspace(0, np.pi, count))) / 2)
 
 
 @cache
