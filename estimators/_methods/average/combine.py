@@ -27,6 +27,9 @@ ATOM_DOUBT = 4.0
 """Intervals and sign rates take an atom's location as twice as uncertain as it is. Its one error is shared by all the
 rows at the atom, so at face value one sample in ten would give every true null a false sign rate below 5%."""
 
+WIDEST = 1e4
+"""The largest sd of a Gaussian, against the data's reach. The data cannot tell wider ones apart, and they overflow."""
+
 DRAWS = 256
 BAND_TEMPER = 0.7
 """Bands raise the candidates' weights to this power, because the truth is seldom exactly in the leading family."""
@@ -34,8 +37,7 @@ BAND_TEMPER = 0.7
 
 def estimate(sample: WeightedSample) -> PriorEstimate:
     rows = sample.weight.sum()
-    # Small groups get a brief search, which bounds the time and the size of the prior.
-    averages = [Average(group, brief=group.weight.sum() < rows / 8) for group in groups(sample)]
+    averages = [Average(group, group.weight.sum() / rows) for group in groups(sample)]
 
     def mixture(parts: Iterable[Floats]) -> GaussianMixture:
         return GaussianMixture(*np.hstack([group.restored(part) for group, part in zip(averages, parts, strict=True)]))
@@ -57,7 +59,8 @@ def estimate(sample: WeightedSample) -> PriorEstimate:
 class Average:
     """The leading candidates for one group of rows, and their weights. Gaussians here are in standard units."""
 
-    def __init__(self, sample: WeightedSample, *, brief: bool = False) -> None:
+    def __init__(self, sample: WeightedSample, share: float = 1.0) -> None:
+        """A group with a small `share` of all rows gets a brief search and fewer modes, to bound time and size."""
         frame = Frame.of(sample.y, sample.sigma, sample.weight)
         y, noise = (sample.y - frame.centre) / frame.unit, (sample.sigma / frame.unit) ** 2
         # The search is not quite even-handed, so it always meets the data with the longer tail on the right.
@@ -69,10 +72,10 @@ class Average:
         self.sketch = sketch(frame, nodes, min(320 + frame.count**0.5, 1200) if np.ptp(noise) else 192, ratio=1.8)
         if nodes.shape[1] > MOST_NODES:
             nodes = sketch(frame, nodes, MOST_NODES, ratio=1.25)
-        self.modes = self._finish(Search(frame, self.sketch).run(brief=brief), nodes)
+        self.modes = self._finish(Search(frame, self.sketch).run(brief=share < 1 / 8), nodes)
         weights = self._probabilities(1.0)
         # Lowering all weights alike drops the small ones without a jump in the result.
-        weights = np.maximum(weights - max([LEAST_WEIGHT, *weights[MOST_AVERAGED:]]), 0)
+        weights = np.maximum(weights - max([LEAST_WEIGHT, *weights[max(3, round(MOST_AVERAGED * share)) :]]), 0)
         self.weights: Floats = weights / weights.sum()
 
     def _probabilities(self, power: float) -> Floats:
@@ -118,7 +121,8 @@ class Average:
             gaussians = np.hstack([gaussians * [[0.5], [side], [1]] for side in (1, -1)])
         weights, means, variances = np.hstack([gaussians, frame.background])
         means = frame.centre + self.sign * frame.unit * means
-        return np.array([frame.count * weights, means, frame.unit**2 * variances])
+        variances = frame.unit**2 * np.minimum(variances, (WIDEST * frame.reach) ** 2)
+        return np.array([frame.count * weights, means, variances])
 
     def _blurred(self, mode: Mode, atom_doubt: float) -> Floats:
         """Return the mode's Gaussians, each widened by the doubt about where its part lies."""

@@ -33,17 +33,20 @@ class Frame:
         scale = np.exp(np.average(np.log(sigma), weights=weight))
         origin = y[np.argmin(sigma)]
         offset, noise = (y - origin) / scale, (sigma / scale) ** 2
+        third = np.partition(noise, min(2, len(y) - 1))[:3].max()  # One or two precise rows must not set the scale.
         centre, spread = np.average(offset, weights=weight / (1 + noise)), 1.0
         for _ in range(8):
-            trust = weight / (1 + noise / (4 * spread**2)) ** 2  # Rows far noisier than the spread say nothing of it.
+            tolerated = max(4 * spread**2, third)  # Rows far noisier than the spread say nothing of it.
+            trust = weight / (1 + noise / tolerated) ** 2
             squares = (offset - centre) ** 2 + noise
             spread = trust @ np.sqrt(squares) / trust.sum()
             pull = trust / np.sqrt(squares + spread**2)
             centre = pull @ offset / pull.sum()
         unit = np.exp(trust @ np.log(noise) / trust.sum() / 2)
-        offset = (
-            (offset - centre) / np.sqrt(1 + noise / (4 * spread**2)) * np.sqrt(1 + unit**2 / (4 * spread**2)) / unit
-        )
+        # A noisy row stretches the range only as far as its noise cannot explain.
+        offset -= centre
+        credit = np.maximum(np.sqrt((tolerated + unit**2) / (tolerated + noise)), 1 - 16 * noise / (offset**2 + noise))
+        offset *= credit / unit
         lower, upper = (_soft_maximum(side * offset, weight) for side in (-1, 1))
         return Frame(origin + scale * centre, scale * unit, spread / unit, -lower, upper, weight.sum())
 

@@ -133,6 +133,17 @@ def test_a_lone_far_row_keeps_the_noise_as_its_uncertainty():
     assert 0.7 < variance < 1.1
 
 
+def test_precise_nulls_do_not_swallow_a_noisy_row_that_lies_far_from_them():
+    sigma = np.array([*[1e-4] * 50, 1.0, 1.0, 30.0])
+    y = np.array([*np.random.default_rng(0).normal(0, 1e-4, 50), 0.3, 25.0, -10.0])
+    assert est.fit(y, sigma).cumulants(25.0, 1, sigma=1.0) == pytest.approx(25, abs=0.5)
+
+
+def test_one_large_study_does_not_make_the_small_ones_certain():
+    lower, upper = est.fit([0.0, 1.0, -1.5], [1e-3, 1.0, 1.0]).interval(1.0, sigma=1.0)
+    assert upper - lower > 1
+
+
 def test_a_second_fit_is_identical_down_to_its_bands():
     y = simulate(CONTINUOUS[0], 500, 0)[1]
     first, second = est.fit(y, 1.0), est.fit(y, 1.0)
