@@ -83,10 +83,9 @@ class Average:
         return np.asarray(np.exp(logs - np.logaddexp.reduce(logs)))
 
     def _finish(self, found: list[Mode], nodes: Floats) -> list[Mode]:
-        """Rank the search's modes again on all the nodes, and polish the leaders. Return them, best first."""
+        """Rank the modes again on all the nodes, since a coarse sketch flatters large families; polish the leaders."""
         by_weight = attrgetter("log_weight")
-        least = max(map(by_weight, found)) - MARGIN - 1e-3 * self.frame.count  # The sketch's error grows with n.
-        found = sorted((mode.rescored(nodes) for mode in found if mode.log_weight > least), key=by_weight, reverse=True)
+        found = sorted((mode.rescored(nodes) for mode in found), key=by_weight, reverse=True)
         least = found[0].log_weight - MARGIN - 1e-5 * self.frame.count
         leaders = [
             mode.polished(nodes, self.sketch, least) for mode in found[:MOST_POLISHED] if mode.log_weight > least
