@@ -10,6 +10,7 @@ import functools
 import itertools
 import math
 
+import flint
 import mpmath
 import sympy as sp
 from measure import best_times, duration, table
@@ -43,6 +44,19 @@ OTHERS = {
 SINGULAR = {"Gamma(2.5, 1)", "sqrt(1 - x^2)", "log-normal"}
 
 
+class GaussLegendre(mpmath.calculus.quadrature.GaussLegendre):
+    """mpmath's rule, with its table of nodes from FLINT. Filling the table is not timed, and takes mpmath minutes."""
+
+    def calc_nodes(self, degree, prec, verbose=False):
+        count = 3 * 2 ** (degree - 1)
+        with flint.ctx.workprec(prec + 64), mpmath.workprec(prec + 64):
+            roots = (flint.arb.legendre_p_root(count, index, weight=True) for index in range(count))
+            return [(mpf(node.mid()), mpf(weight.mid())) for node, weight in roots]
+
+
+GAUSS_LEGENDRE = GaussLegendre(mpmath.mp)
+
+
 def quad_cumulants(density, ends, mode, digits, method):
     with mpmath.workdps(digits + 5):
         # Cutting the tails where they no longer count is faster than handing quad an infinite range.
@@ -68,7 +82,7 @@ def row(name, case, digits):
     prior, density, ends = case
     grid = [point / 8 for point in range(-40, 41) if ends[0] < point / 8 < ends[-1]]
     mode = max(grid, key=lambda point: density(mpf(point)) * math.exp(-((point - Y) ** 2) / 2))
-    method = "tanh-sinh" if name in SINGULAR else "gauss-legendre"
+    method = "tanh-sinh" if name in SINGULAR else lambda _: GAUSS_LEGENDRE
     results = {}
 
     def ours():

@@ -6,7 +6,7 @@ from typing import Self
 
 import mpmath
 from flint import arb
-from mpmath.libmp import from_man_exp
+from mpmath.libmp import MPZ
 
 from .balls import ball, working
 from .numbers import Number, exact
@@ -76,6 +76,7 @@ def bits_for(digits: int) -> int:
 
 
 def _to_mpf(point: arb) -> mpmath.mpf:
-    # The constructor would round to mpmath's current precision.
+    # The constructor would round to mpmath's current precision. FLINT's mantissa is odd or 0, as mpmath's must be.
     mantissa, exponent = point.man_exp()
-    return mpmath.mp.make_mpf(from_man_exp(int(mantissa), int(exponent)))
+    size = abs(int(mantissa))
+    return mpmath.mp.make_mpf((int(mantissa < 0), MPZ(size), int(exponent), size.bit_length()))

@@ -11,6 +11,8 @@ from .balls import ball, working
 from .enclosure import CertificationError, Enclosure, bits_for
 
 MOST_BITS = 2**18
+# These keep a value that is rounded to its digits within one unit of the last.
+SPARE_BITS = 4
 # How far to look for the digits of a value that may be zero: past float64's range even where digits are costly.
 ZERO_DIGITS = 330
 CHEAP_ZERO_DIGITS = 3000
@@ -60,20 +62,12 @@ def _missing_bits(value: arb, unit: arb, digits: int, bits: int, zero_digits: in
     """Estimate how much more precision a value needs. The answer is positive unless the value is tight."""
     if not value.is_finite():
         return bits
-    if value.is_exact():
-        return 0
-    if not value.contains(0):
-        return min(bits, _excess(value, value, digits))
-    if not unit > 0:
+    if (accuracy := value.rel_accuracy_bits()) > 0:
+        return min(bits, bits_for(digits) + SPARE_BITS - int(accuracy))
+    if not (value.contains(0) and unit > 0):
         return bits
+    # The accuracy that the unit would have with this radius.
+    accuracy = arb(unit.lower(), value.rad()).rel_accuracy_bits()
+    missing = bits_for(digits + zero_digits) + SPARE_BITS - int(accuracy)
     # An exponential whose exponent is not yet resolved is tiny and holds 0, but more precision tells it from 0.
-    return max(
-        min(bits, _excess(value, unit, digits + zero_digits)), min(bits, bits_for(min(zero_digits, ZERO_DIGITS)) - bits)
-    )
-
-
-def _excess(value: arb, size: arb, digits: int) -> int:
-    """Bound log2(radius / (10^-digits · size)) from above, with a bit to spare for rounding to decimal."""
-    radius, radius_exponent = value.rad().man_exp()
-    least, least_exponent = size.abs_lower().man_exp()
-    return int(radius.bit_length() + radius_exponent - least.bit_length() - least_exponent) + bits_for(digits) + 4
+    return min(bits, max(missing, bits_for(min(zero_digits, ZERO_DIGITS)) - bits))

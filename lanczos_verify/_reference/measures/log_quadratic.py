@@ -7,7 +7,7 @@ from typing import Any
 import sympy as sp
 from flint import arb, arb_series
 
-from ..balls import ball, erfc
+from ..balls import FAR_TAIL, ball, erfc
 from .base import Measure
 
 
@@ -101,7 +101,8 @@ class LogQuadratic(Measure):
 
 def _erfc(argument: arb_series) -> arb_series:
     series = argument.erfc()
-    series[0] = erfc(argument[0])
+    if argument[0] > FAR_TAIL:
+        series[0] = erfc(argument[0])
     return series
 
 
