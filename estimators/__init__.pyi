@@ -11,6 +11,8 @@ from ._fit import summarize as summarize
 from ._fits.base import Fit as Fit
 from ._fits.base import ModelWarning as ModelWarning
 from ._fits.density import DensityFit as DensityFit
+from ._fits.precise import PreciseFit as PreciseFit
+from ._fits.prior import Posterior as Posterior
 from ._fits.prior import PriorFit as PriorFit
 from ._methods.average import ModelAverage as ModelAverage
 from ._methods.kde import Kde as Kde

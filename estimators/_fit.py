@@ -112,8 +112,10 @@ def one_or_each_sigma(sigma: ArrayLike, count: int, method: Method) -> float | F
 def _check_usable(summary: Summary, method: Method) -> None:
     if not summary.count:
         raise ValueError("y is empty; pass at least one observation")
-    if summary.is_empty:
+    if not summary.extremes:
         raise ValueError("every sigma is 0 or inf, and such rows say nothing about the prior; include noisy rows")
+    if isinstance(method, PriorMethod) and abs(farthest := max(summary.extremes, key=abs)) > limits.SCALE:
+        raise ValueError(f"y holds {farthest:g}, past the limit of {limits.SCALE:g}; drop that row, or change units")
     if summary.sigma is None and not isinstance(method, PriorMethod):
         raise method.several_sigmas("the Summary has one for each row")
     widest = method.widest_bin(summary.sigma or 1.0, summary.count)

@@ -22,4 +22,22 @@ GRID = 100_000
 """Atoms in a discrete prior or a fitting grid, and points in one table of references."""
 
 SCALE = 1e100
-"""A fit's sigma and bandwidth lie between 1/SCALE and SCALE, so that their squares are ordinary floats."""
+"""Bounds sigma, the bandwidth, their reciprocals and the y of a fitted prior, so that squares are ordinary floats."""
+
+STREAM = 10**12
+"""Draws in one sample of a study. A stream of unknown length gets bins that are fine enough for this many."""
+
+REPLICATES = 100_000
+"""Samples of each size in a study."""
+
+TRIALS = 10_000_000
+"""Data sets in one `classical.assess`."""
+
+DRAWS = 100_000_000
+"""Posterior draws in one call."""
+
+EXAMPLES = 1_000_000
+"""Problems that one check of the test kit tries."""
+
+HANKEL_ORDER = 12
+"""The highest moment in `check_denoiser`."""

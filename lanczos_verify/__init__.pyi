@@ -2,10 +2,15 @@ from . import claims as claims
 from . import priors as priors
 from . import strategies as strategies
 from ._kit.cumulants import check_cumulants as check_cumulants
+from ._kit.denoiser import DenoiserReport as DenoiserReport
 from ._kit.denoiser import check_denoiser as check_denoiser
 from ._kit.derivative import check_derivative as check_derivative
 from ._ledger.claim import Claim as Claim
+from ._ledger.claim import claim as claim
+from ._ledger.result import Ledger as Ledger
+from ._ledger.result import Result as Result
 from ._ledger.run import verify as verify
+from ._ledger.work import Work as Work
 from ._reference.certified import certified_cumulants as certified_cumulants
 from ._reference.certified import certified_density as certified_density
 from ._reference.certified import certified_lanczos as certified_lanczos
@@ -13,7 +18,10 @@ from ._reference.certified import certified_moments as certified_moments
 from ._reference.enclosure import CertificationError as CertificationError
 from ._reference.enclosure import Enclosure as Enclosure
 from ._reference.exact import exact_cumulants as exact_cumulants
+from ._study.rate import Rate as Rate
+from ._study.result import Study as Study
 from ._study.run import study as study
+from ._theory.channel import ChannelMmse as ChannelMmse
 from ._theory.channel import channel_mmse as channel_mmse
 from ._theory.kernels import accurate_kernel as accurate_kernel
 from ._theory.kernels import kernel_error_constant as kernel_error_constant
@@ -21,6 +29,7 @@ from ._theory.kernels import noise_gain as noise_gain
 from ._theory.lanczos import error_coefficient as error_coefficient
 from ._theory.lanczos import lanczos_constant as lanczos_constant
 from ._theory.lanczos import legendre_kernel as legendre_kernel
+from ._theory.likelihood import EstimatorMoments as EstimatorMoments
 from ._theory.likelihood import cramer_rao_bound as cramer_rao_bound
 from ._theory.likelihood import estimator_moments as estimator_moments
 from ._theory.likelihood import fisher_information as fisher_information

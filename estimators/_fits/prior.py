@@ -21,7 +21,6 @@ if TYPE_CHECKING:
     from estimators._methods.base import PriorEstimate, PriorMethod
     from estimators._summary.summary import Summary
 
-MOST_DRAWS = 100_000_000
 _CALLER_OF_FIT = 4  # Frames from the warning up to the user's call.
 
 
@@ -99,7 +98,7 @@ class PriorFit(Fit):
     ) -> Floats:
         """Return independent draws of X given Y = at, shaped (size, *at.shape). `rng` is a generator or a seed."""
         y, noise = self._rows(at, sigma)
-        size = whole_number("size", size, least=1, most=max(1, MOST_DRAWS // max(1, y.size)))
+        size = whole_number("size", size, least=1, most=max(1, limits.DRAWS // max(1, y.size)))
         return tails.draws(self.prior, y, noise, size, np.random.default_rng(rng))
 
     def interval(self, at: ArrayLike, level: float = 0.95, *, sigma: ArrayLike | None = None) -> tuple[Floats, Floats]:

@@ -44,7 +44,7 @@ class PriorEstimate:
     prior: "GaussianMixture"
     """Gives the cumulants, the density, tail probabilities and draws."""
     predictive: Callable[[], "GaussianMixture"]
-    """The prior averaged over its uncertainty, which gives intervals."""
+    """The prior averaged over its uncertainty, which gives intervals and false sign rates."""
     plausible: Callable[[], tuple[list["GaussianMixture"], Floats]]
     """Priors that the data allow, and weights that sum to 1, which give bands."""
     details: dict[str, float | str] = field(default_factory=dict)

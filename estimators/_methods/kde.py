@@ -16,7 +16,6 @@ BANDWIDTH_EXPONENT = Fraction("0.12")
 """Theorem 1's u, which must be below 1/8."""
 
 BINS_PER_BANDWIDTH = 512
-LONGEST_STREAM = 10**12
 
 
 @dataclass(frozen=True)
@@ -41,7 +40,7 @@ class Kde(Method):
         return power_law(sigma, count, BANDWIDTH_EXPONENT) if self.bandwidth is None else self.bandwidth
 
     def widest_bin(self, sigma: float, count: int | None) -> float:
-        return float(self.bandwidth_for(sigma, count or LONGEST_STREAM)) / BINS_PER_BANDWIDTH
+        return float(self.bandwidth_for(sigma, count or limits.STREAM)) / BINS_PER_BANDWIDTH
 
     def fit(self, summary: "Summary") -> "DensityFit":
         from estimators._fits.density import DensityFit

@@ -14,7 +14,6 @@ from estimators._validate import Floats
 if TYPE_CHECKING:
     from estimators._summary.summary import WeightedSample
 
-WIDEST = 1e140
 SPREAD_NODES = 40
 MEAN_NODES = 9
 NEGLIGIBLE = 12.0
@@ -55,7 +54,7 @@ class _Model:
 
     def __init__(self, sample: "WeightedSample") -> None:
         least = sample.sigma.min()
-        if sample.y[-1] / 2 - sample.y[0] / 2 > min(least * limits.SCALE, WIDEST):
+        if sample.y[-1] / 2 - sample.y[0] / 2 > least * limits.SCALE:
             raise ValueError(
                 f"y runs from {sample.y[0]:g} to {sample.y[-1]:g}, too far for the variance of a normal prior to be "
                 "a float; drop values that stand for missing data, or use the default method"

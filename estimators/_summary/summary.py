@@ -1,5 +1,6 @@
 """The mergeable summary that stands between the data and every method."""
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -31,8 +32,8 @@ class Summary:
     """The rows seen, those with sigma 0 or inf included."""
     sigma: float | None
     """The one noise level, or None if each row has its own."""
-    width: float
-    """Of a bin; as a fraction of sigma if each row has its own."""
+    widest_bin: float
+    """That the method allows; as a fraction of sigma if each row has its own."""
     classes: dict[float, Bins]
     """The bins for each class of noise levels, by its least sigma."""
     rows: tuple[Floats, Floats] | None
@@ -42,10 +43,10 @@ class Summary:
     def of(y: Reals, sigma: float | Reals, widest_bin: float) -> "Summary":
         width = bin_width(widest_bin)
         if isinstance(sigma, float):
-            summary = Summary(len(y), sigma, width, {sigma: bin_sample(y, width)} if len(y) else {}, None)
+            summary = Summary(len(y), sigma, widest_bin, {sigma: bin_sample(y, width)} if len(y) else {}, None)
         else:
             require_finite("y", y)
-            summary = Summary(len(y), None, width, bin_classes(y, sigma, width), None)
+            summary = Summary(len(y), None, widest_bin, bin_classes(y, sigma, width), None)
         if len(y) > KEPT_ROWS:
             return summary
         noise = np.broadcast_to(sigma, y.shape).astype(np.float64)
@@ -69,7 +70,8 @@ class Summary:
         count, rows = self.count + other.count, None
         if self.rows and other.rows and count <= KEPT_ROWS:
             rows = np.append(self.rows[0], other.rows[0]), np.append(self.rows[1], other.rows[1])
-        return Summary(count, self.sigma, self.width, merge_classes([self.classes, other.classes]), rows)
+        widest_bin = min(self.widest_bin, other.widest_bin)
+        return Summary(count, self.sigma, widest_bin, merge_classes([self.classes, other.classes]), rows)
 
     def __radd__(self, other: int) -> "Summary":
         """Let `sum` start from 0."""
@@ -80,15 +82,21 @@ class Summary:
         return f"Summary({self.count:,} rows in {sum(map(len, self.classes.values())):,} bins, {noise})"
 
     @property
-    def is_empty(self) -> bool:
-        return not self.classes
+    def width(self) -> float:
+        return bin_width(self.widest_bin)
+
+    @property
+    def extremes(self) -> list[float]:
+        """The outermost bins of each class, which is an empty list if no row was used."""
+        return [float(bins.centres[end]) for bins in self.classes.values() for end in (0, -1)]
 
     def sample(self) -> WeightedSample:
         """Return Gauss nodes that stand in for the rows."""
         if self.sigma is not None:
-            bins = self.classes[self.sigma]
-            index, residual, weight = bin_nodes(bins)
-            y, sigma = bins.centres[index] + residual * self.width, np.full(len(index), self.sigma)
+            y, weight = (
+                self._anchored_nodes(self.rows[0]) if self.rows else _nodes(self.classes[self.sigma], self.width)
+            )
+            sigma = np.full(len(y), self.sigma)
         elif self.rows:
             (y, sigma), weight = self.rows, np.ones(len(self.rows[0]))
         else:
@@ -96,3 +104,16 @@ class Summary:
             y, sigma, weight = map(np.concatenate, zip(*parts, strict=True))
         order = np.lexsort((sigma, y))
         return WeightedSample(y[order], sigma[order], weight[order])
+
+    def _anchored_nodes(self, y: Floats) -> tuple[Floats, Floats]:
+        """Bin on a grid that moves and stretches with the data, so that the fit does so exactly."""
+        # An irrational width keeps rounded data off the edges of the bins.
+        width = self.widest_bin * math.sqrt(16 / 17)
+        phase = math.remainder(np.median(y), width)
+        nodes, weight = _nodes(Bins.of_sorted(np.sort(y - phase) / width, 1.0), 1.0)
+        return np.clip(phase + nodes * width, y.min(), y.max()), weight
+
+
+def _nodes(bins: Bins, width: float) -> tuple[Floats, Floats]:
+    index, residual, weight = bin_nodes(bins)
+    return bins.centres[index] + residual * width, weight

@@ -7,12 +7,12 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
+from estimators import limits
+
 from .._validate import Floats, whole_number
 from ._arguments import definite_factor, vector
 
 Data = TypeVar("Data")
-
-MOST_TRIALS = 10_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +52,7 @@ def assess(
     >>> bool(abs(result.efficiency[0] - 2 / np.pi) < 3 * result.efficiency_se[0])
     True
     """
-    trials = whole_number("trials", trials, least=2, most=MOST_TRIALS)
+    trials = whole_number("trials", trials, least=2, most=limits.TRIALS)
     rng = np.random.default_rng(whole_number("seed", seed, least=0, most=2**128))
     first = _error(estimator, simulate(rng), 0)
     bound = None if information is None else _inverse(information, len(first))

@@ -11,9 +11,9 @@ from flint import arb, arb_mat
 from numpy.typing import ArrayLike
 
 import estimators
+from estimators import limits
 from estimators._validate import finite_array, positive_number, whole_number
 
-MOST_ORDER = 12
 SAFETY = 4
 """The errors of the derivatives are estimates, not bounds, so each is widened by this factor."""
 
@@ -54,7 +54,7 @@ def check_denoiser(
     AssertionError: No prior has this posterior mean at sigma = 1. At y = 0.0 the variance κ_2 ≥ 0 fails: it is -1 ...
     """
     __tracebackhide__ = True
-    order = whole_number("order", order, least=2, most=MOST_ORDER)
+    order = whole_number("order", order, least=2, most=limits.HANKEL_ORDER)
     if order % 2:
         raise ValueError(f"order is {order}, but every moment inequality ends on an even moment; pass an even order")
     sigma, points = positive_number("sigma", sigma), finite_array("at", at)

@@ -11,12 +11,12 @@ import numpy as np
 from hypothesis import strategies as st
 from hypothesis.database import InMemoryExampleDatabase
 
+from estimators import limits
 from estimators._validate import Floats, positive_number, real_array, whole_number
 from lanczos_verify._kit.problems import EPSILON
 
 Problem = TypeVar("Problem")
 
-MOST_EXAMPLES = 1_000_000
 COARSEST_EPSILON = 1e-6
 BYTES_PER_PROBLEM = 1024
 """A coin flip takes one byte, and no problem takes a third as many flips."""
@@ -33,7 +33,7 @@ def search(
     __tracebackhide__ = True
     if not callable(fn):
         raise TypeError(f"fn is {fn!r}, which cannot be called; pass the function itself")
-    examples = whole_number("examples", examples, least=1, most=MOST_EXAMPLES)
+    examples = whole_number("examples", examples, least=1, most=limits.EXAMPLES)
     seed = whole_number("seed", seed, least=0, most=2**64 - 1)
     failures: list[tuple[Problem, Mismatch]] = []
 

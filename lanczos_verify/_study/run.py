@@ -20,8 +20,6 @@ from lanczos_verify._study.simulate import Experiment, simulate
 from lanczos_verify._study.theorem import theorem_bound, theorem_window
 from lanczos_verify.priors.base import Prior, checked_prior
 
-LARGEST_SIZE = 10**12
-MOST_REPLICATES = 100_000
 WIDEST_DECADES = 140
 """Of σ^k, whose square a standard error needs."""
 FEWEST_POINTS = 33
@@ -68,8 +66,8 @@ def study(
         raise ValueError(
             f"sigma is {sigma}, so κ_{experiment.orders[-1]} is too near the limits of float64; change the units"
         )
-    counts = _whole_numbers("sizes", sizes, least=2, most=LARGEST_SIZE)
-    replicates = whole_number("replicates", replicates, least=1, most=MOST_REPLICATES)
+    counts = _whole_numbers("sizes", sizes, least=2, most=limits.STREAM)
+    replicates = whole_number("replicates", replicates, least=1, most=limits.REPLICATES)
     grids = {size: _grid(window, experiment.sigma, size) for size in counts}
     experiment.summarize_shard(2, 0, 0)  # Refuses a method that cannot take a stream, before any work.
 

@@ -39,8 +39,8 @@ def test_the_higher_of_two_local_maxima_wins(distance, wide):
 
 
 def test_a_variance_that_would_overflow_is_refused():
-    with pytest.raises(ValueError, match=r"y runs from 0 to 1e\+200, too far .* use the default method"):
-        est.fit([0, 1, 1e200], 1.0, est.NormalPrior())
+    with pytest.raises(ValueError, match=r"y runs from 0 to 1e\+99, too far .* use the default method"):
+        est.fit([0, 1, 1e99], 1e-9, est.NormalPrior())
 
 
 def test_intervals_average_over_the_mean_and_the_spread():

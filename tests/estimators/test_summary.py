@@ -85,8 +85,10 @@ def test_memory_ignores_the_sample_size_and_an_outlier(dtype):
 
 
 def test_the_largest_floats_get_bins_of_their_own():
-    sample = est.summarize([-1.7e308, 0.0, 1.7e308], 1e-3).sample()
-    assert sample.y.tolist() == [-1.7e308, 0.0, 1.7e308]
+    summary = est.summarize([-1.7e308, 0.0, 1.7e308], 1e-3)
+    assert summary.extremes == [-1.7e308, 1.7e308]
+    with pytest.raises(ValueError, match=r"y holds -1.7e\+308, past the limit"):
+        est.fit(summary)
 
 
 @pytest.mark.parametrize(
