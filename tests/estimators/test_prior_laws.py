@@ -14,13 +14,7 @@ NOISE = {"one sigma": 1.0, "one a row": RNG.uniform(0.5, 2, 1000)}
 AT = np.linspace(-2, 6, 9)
 
 # A shift of 1e8 rounds at 1.5e-8, and the optimisers pass rounding errors on.
-SAME_BINS = 1e-6
-# Moving the bins changes the likelihood's gradient by about n·(1/4)⁴/4320. Where one row decides the fit, as at the
-# ends of AT, that is the change in the result.
-OTHER_BINS = 10 * 1000 / 4**4 / 4320
-# A band's end is a 2.5% quantile of a few hundred draws, whose standard error is 4% of the band's width.
-OTHER_DRAWS = 3 * 0.04
-BAND = slice(6, 8)
+TOLERANCE = 1e-6
 
 pytestmark = [
     pytest.mark.filterwarnings("ignore::estimators.ModelWarning"),
@@ -47,21 +41,14 @@ def results(method, noise, shift=0.0, scale=1.0):
     )
 
 
-@pytest.mark.parametrize(
-    ("shift", "scale", "moves_bins"), [(1e8, 1.0, False), (0.0, -4.0, False), (0.0, 1e-8, True), (3e7, 1e8, True)]
-)
-def test_affine_law(method, noise, shift, scale, moves_bins):
-    moved, plain = results(method, noise, shift, scale), results(method, noise)
-    tolerance = np.full(plain.shape, SAME_BINS)
-    if moves_bins and noise == "one sigma":
-        tolerance[:] = OTHER_BINS
-        tolerance[BAND] += OTHER_DRAWS * np.diff(plain[BAND], axis=0)
-    np.testing.assert_array_less(abs(moved - plain), tolerance)
+@pytest.mark.parametrize(("shift", "scale"), [(1e8, 1.0), (0.0, -4.0), (0.0, 1e-8), (3e7, 1e8)])
+def test_affine_law(method, noise, shift, scale):
+    np.testing.assert_array_less(abs(results(method, noise, shift, scale) - results(method, noise)), TOLERANCE)
 
 
 def test_order_of_rows_does_not_matter(method, noise):
     fit = est.fit(np.flip((X + NOISE[noise] * Z + 1e8) - 1e8), np.flip(NOISE[noise]), method)
-    np.testing.assert_allclose(fit.cumulants(AT, sigma=1.0), results(method, noise)[:4], rtol=0, atol=SAME_BINS)
+    np.testing.assert_allclose(fit.cumulants(AT, sigma=1.0), results(method, noise)[:4], rtol=0, atol=TOLERANCE)
 
 
 def test_binning_costs_far_less_than_sampling_does(method, noise):
