@@ -6,6 +6,9 @@ ORDER = 16
 PRECISE_ORDER = 64
 """Cumulants and derivatives in mpmath, SymPy or ball arithmetic."""
 
+EXACT_ORDER = 32
+"""Closed forms other than the normal's, in which κ_k has a term for each partition of k: 8,349 at this order."""
+
 DIGITS = 10_000
 """Digits asked of mpmath or of ball arithmetic."""
 

@@ -1,19 +1,15 @@
 """Posterior cumulants in closed form."""
 
-from math import comb
-
 import sympy as sp
 
 from estimators import limits
 from estimators._validate import whole_number
 
+from .._theory.posterior import cumulants_from_moments
 from ..priors.base import Prior, checked_prior
 from .measures.atom import Atom
 from .measures.log_quadratic import LogQuadratic
 from .numbers import Number, exact, positive
-
-# κ_k has a term for each partition of k, which is 8,349 terms at this order.
-LONGEST_FORM = 32
 
 
 def exact_cumulants(prior: Prior, y: Number, sigma: Number, order: int = 4) -> list[sp.Expr]:
@@ -33,15 +29,12 @@ def exact_cumulants(prior: Prior, y: Number, sigma: Number, order: int = 4) -> l
         return [measure.location, *[sp.S.Zero] * (order - 1)]
     if isinstance(measure, LogQuadratic) and measure.lower.is_infinite and measure.upper.is_infinite:
         return [*measure.normal_posterior(y, sigma), *[sp.S.Zero] * order][:order]
-    whole_number("order", order, least=1, most=LONGEST_FORM)
+    whole_number("order", order, least=1, most=limits.EXACT_ORDER)
     try:
         mass, *integrals = measure.exact_moments(y, sigma, order)
     except NotImplementedError:
         raise ValueError(f"{prior!r} has no closed form here; use certified_cumulants for its values") from None
     # Flat polynomials in the moments, because SymPy takes exponential time to evaluate the nested recursion.
     _, *moments = sp.ring(sp.symbols(f"m:{order}"), sp.ZZ)
-    cumulants: list[sp.Expr] = []
-    for index, moment in enumerate(moments):
-        cumulants.append(moment - sum(comb(index, j) * cumulants[j] * moments[index - 1 - j] for j in range(index)))
     values = [integral / mass for integral in integrals]
-    return [cumulant.as_expr(*values) for cumulant in cumulants]
+    return [cumulant.as_expr(*values) for cumulant in cumulants_from_moments(moments)]

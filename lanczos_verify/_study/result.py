@@ -1,5 +1,7 @@
 """What a study found, as rows, rates, text and a plot."""
 
+from __future__ import annotations
+
 import math
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any
@@ -69,7 +71,7 @@ class Study:
         """Return the slope of Theorem 1's bound over these sizes, which its factor √(log n) keeps above the limit."""
         return fit_rate(self.sizes, np.array([[theorem_bound(1, n, order)] for n in self.sizes]), self.level).slope
 
-    def plot(self) -> "Figure":
+    def plot(self) -> Figure:
         """Draw each order's errors beside the theorem's bound, and its curves beside the theorem's window."""
         from lanczos_verify._study.plot import plot_study
 

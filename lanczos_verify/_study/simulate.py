@@ -5,6 +5,8 @@ the replicate and the shard, and their summaries are merged in order. So no resu
 which other sizes were asked for.
 """
 
+from __future__ import annotations
+
 import warnings
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
