@@ -120,6 +120,6 @@ if __name__ == "__main__":
     full = parser.parse_args().full
     warnings.simplefilter("ignore", est.ModelWarning)
     for count in (1000, 10_000):
-        beside_peers(count, *((10, 4) if full else (4, 2)))
+        beside_peers(count, *((10, 4) if full else (5, 2)))
     error_against_count(*((10, 3) if full else (2, 2)))
     coverage(1000, *((10, 6) if full else (10, 2)))

@@ -103,7 +103,7 @@ class Mode:
     def __post_init__(self) -> None:
         self.log_weight: float = self.log_posterior + np.linalg.slogdet(self.axes)[1] + self.candidate.log_odds
         """The candidate's log posterior probability, up to a constant."""
-        self.log_likelihood: float = self.log_posterior + self.point @ self.point / 2
+        self.log_likelihood: float = self.log_posterior + float(self.point @ self.point) / 2
         self.settings: Floats = (self.candidate.origin + self.point @ self.candidate.loadings).reshape(-1, 4)
 
     def gaussians(self, point: Floats | None = None) -> Floats:

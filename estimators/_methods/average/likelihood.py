@@ -93,7 +93,7 @@ def expand(model: Model, point: Floats) -> tuple[Floats, Floats]:
 
 @compiled_sums
 def _add_parts(parts: Parts, gaussians: Floats, y: Floats, noise: Floats, sums: Floats) -> None:
-    """Fill four rows of `sums` for each part: its density, and the derivatives of that by its other three settings."""
+    """Fill each part's row of `sums` with four blocks: its density, and its slopes in its other three settings."""
     index, roots, decays = 0, np.empty(BLOCK), np.empty(BLOCK)
     one_noise = True
     for i in range(len(y)):
@@ -142,7 +142,7 @@ def log_posterior(model: Model, nodes: Floats, point: Floats, gradient: Floats, 
     sums, slopes = np.empty((len(parts), 4 * BLOCK)), np.zeros(4 * len(parts))
     scores = np.empty((len(information), BLOCK))
     y, noise, density, factor = np.empty(BLOCK), np.empty(BLOCK), np.empty(BLOCK), np.empty(BLOCK)
-    free = np.zeros(len(slopes))
+    free = np.zeros(len(slopes))  # Nonzero for the settings that some parameter moves.
     for j in range(len(point)):
         for setting in range(len(free)):
             free[setting] += abs(loadings[j, setting])
@@ -220,7 +220,7 @@ def ascend(
     size = len(point)
     nothing = np.empty((0, 0))
     gradient, trial_gradient, trial = np.empty(size), np.empty(size), np.empty(size)
-    direction, image = np.empty(size), np.empty(size)
+    direction, change, image = np.empty(size), np.empty(size), np.empty(size)
     value = log_posterior(model, nodes, point, gradient, nothing)
     for step in range(steps):
         for j in range(size):
@@ -242,14 +242,14 @@ def ascend(
         value += rise - length * lean
         for j in range(size):
             point[j] = trial[j]
-            trial[j] = gradient[j] - trial_gradient[j]
+            change[j] = gradient[j] - trial_gradient[j]
             gradient[j] = trial_gradient[j]
             direction[j] *= length
-        curvature = _dot(direction, trial)
+        curvature = _dot(direction, change)
         if curvature > 0.02 * length * promise * length:
             for j in range(size):
-                image[j] = _dot(inverse[j], trial) / curvature
-            stretch = (1 + _dot(image, trial)) / curvature
+                image[j] = _dot(inverse[j], change) / curvature
+            stretch = (1 + _dot(image, change)) / curvature
             for j in range(size):
                 for k in range(size):
                     inverse[j, k] += direction[j] * (stretch * direction[k] - image[k]) - image[j] * direction[k]

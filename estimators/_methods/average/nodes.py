@@ -79,7 +79,7 @@ def marginal(gaussians: Floats, y: Floats, noise: Floats) -> Floats:
     return np.asarray(np.exp(-0.5 * np.minimum((y[:, None] - means) ** 2 / total, 500)) / np.sqrt(total) @ weights)
 
 
-def sketch(frame: Frame, nodes: Floats, size: int, ratio: float) -> Floats:
+def sketch(frame: Frame, nodes: Floats, size: float, ratio: float) -> Floats:
     """Return about `size` nodes that stand in for these, from cells within classes of sigma that span `ratio`.
 
     A cell becomes a two-point Gauss rule in y, times another in the part of log sigma that y does not explain.

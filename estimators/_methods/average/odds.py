@@ -1,7 +1,8 @@
 """The prior odds of the families.
 
 They were fitted, with shrinkage, to minimise the error of the cumulants on priors 100 to 135 of the first six kinds in
-benchmarks/random_priors.py, and then rounded. The benchmarks use other priors. A family not named here has log odds 0.
+benchmarks/random_priors.py, and then rounded. Families with a null, which is common in practice, were raised a little.
+The benchmarks use other priors. A family not named here has log odds 0.
 """
 
 LOG_ODDS = {
@@ -16,22 +17,21 @@ LOG_ODDS = {
     "symmetric beta": 1.0,
     "triangular": 1.0,
     "extreme value": 1.0,
+    "null within Laplace": 1.0,
+    "null and uniform": 1.0,
     "gamma": 0.5,
     "log-normal": 0.5,
     "Weibull": 0.5,
     "half-normal": 0.5,
     "beta": 0.5,
-    "null within Laplace": 0.5,
-    "null and uniform": 0.5,
+    "null within normal": 0.5,
+    "null starting gamma": 0.5,
     "spline": -0.5,
     "bounded spline": -0.5,
     "like normals": -0.5,
-    "null and gamma": -0.5,
-    "null within Student": -0.5,
-    "null within uniform": -0.5,
     "edged spline": -1.0,
-    "null and spline": -1.5,
-    "null between normals": -1.5,
+    "null and spline": -1.0,
+    "null between normals": -1.0,
     "geometric": -1.5,
     "free lattice": -1.5,
     "even lattice": -2.0,

@@ -93,12 +93,10 @@ class Search:
     def _shapes(self, normal: Mode) -> None:
         for name, shape in shapes.SYMMETRIC.items():
             self._fit(families.single(self.frame, name, shape), [normal.settings])
-        gammas = {
-            sign: self._fit(
-                families.single(self.frame, "gamma", shapes.GAMMA.facing(sign)), [normal.settings], guide=True
-            )
-            for sign in (1, -1)
-        }
+        gammas = {}
+        for sign in (1, -1):
+            candidate = families.single(self.frame, "gamma", shapes.GAMMA.facing(sign))
+            gammas[sign] = self._fit(candidate, [normal.settings], guide=True)
         for sign, gamma in gammas.items():
             if gamma.log_weight > gammas[-sign].log_weight - MARGIN:
                 for name, shape in shapes.SKEWED.items():
