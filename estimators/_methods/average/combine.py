@@ -62,14 +62,12 @@ class Average:
     def __init__(self, sample: WeightedSample, share: float = 1.0) -> None:
         """A group with a small `share` of all rows gets a brief search and fewer modes, to bound time and size."""
         frame = Frame.of(sample.y, sample.sigma, sample.weight)
-        y, noise = (sample.y - frame.centre) / frame.unit, (sample.sigma / frame.unit) ** 2
         # The search is not quite even-handed, so it always meets the data with the longer tail on the right.
-        lean = np.average(np.arcsinh(y / np.sqrt(noise + frame.spread**2)) ** 3, weights=sample.weight)
+        lean = _lean(frame, sample)
         self.sign, self.symmetric = -1 if lean < 0 else 1, abs(lean) < 1e-9
         self.frame = frame = frame.mirrored() if lean < 0 else frame
-        order = np.lexsort((noise, self.sign * y))
-        nodes = frame.nodes(self.sign * y[order], noise[order], sample.weight[order])
-        self.sketch = sketch(frame, nodes, min(320 + frame.count**0.5, 1200) if np.ptp(noise) else 192, ratio=1.8)
+        nodes = _standard_nodes(frame, sample, self.sign)
+        self.sketch = sketch(frame, nodes, min(320 + frame.count**0.5, 1200) if np.ptp(nodes[1]) else 192, ratio=1.8)
         if nodes.shape[1] > MOST_NODES:
             nodes = sketch(frame, nodes, MOST_NODES, ratio=1.25)
         self.modes = self._finish(Search(frame, self.sketch).run(brief=share < 1 / 8), nodes)
@@ -138,3 +136,15 @@ class Average:
         doubt *= np.maximum(rows / (rows - 0.9), [atom_doubt if shape == ATOM else 1 for shape in shapes])
         gaussians[2] += doubt.repeat(sizes)
         return gaussians
+
+
+def _lean(frame: Frame, sample: WeightedSample) -> float:
+    """Return a measure of skewness that heavy tails cannot swamp."""
+    scores = (sample.y - frame.centre) / np.hypot(sample.sigma, frame.spread * frame.unit)
+    return float(np.average(np.arcsinh(scores) ** 3, weights=sample.weight))
+
+
+def _standard_nodes(frame: Frame, sample: WeightedSample, sign: int) -> Floats:
+    order = np.lexsort((sample.sigma, sign * sample.y))
+    y, sigma = sign * (sample.y[order] - frame.centre) / frame.unit, sample.sigma[order] / frame.unit
+    return frame.nodes(y, sigma**2, sample.weight[order])

@@ -85,8 +85,8 @@ def sketch(frame: Frame, nodes: Floats, size: float, ratio: float) -> Floats:
     A cell becomes a two-point Gauss rule in y, times another in the part of log sigma that y does not explain.
     """
     unequal = np.ptp(nodes[1]) > 0
-    classes = np.round(np.log(nodes[1]) / (2 * np.log(ratio)))
-    order = np.argsort(classes, kind="stable")
+    classes = np.round(np.log(nodes[1]) / (2 * np.log(ratio))).astype(np.int16)
+    order = np.argsort(classes, kind="stable") if unequal else slice(None)
     y, noise, weight = nodes[:3, order]
     starts = _cell_starts(y, noise, weight, classes[order], size / (4 if unequal else 2))
     if (4 if unequal else 2) * len(starts) >= len(y):
@@ -115,7 +115,9 @@ def sketch(frame: Frame, nodes: Floats, size: float, ratio: float) -> Floats:
     return frame.nodes(*map(np.ravel, np.broadcast_arrays(mean + steps, np.exp(level) + blur, total * shares)))
 
 
-def _cell_starts(y: Floats, noise: Floats, weight: Floats, classes: Floats, cells: float) -> NDArray[np.intp]:
+def _cell_starts(
+    y: Floats, noise: Floats, weight: Floats, classes: NDArray[np.int16], cells: float
+) -> NDArray[np.intp]:
     """Share out the cells mostly by the square root of the density, which gives heavy tails geometric cells."""
     gaps = np.maximum(np.diff(y), 0) / np.sqrt(noise[1:])
     mass = np.minimum(weight[1:], weight[:-1])
