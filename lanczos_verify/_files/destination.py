@@ -14,6 +14,8 @@ from typing import BinaryIO
 
 from lanczos_verify._files.source import STANDARD_STREAM
 
+# Replacing the file behind these would lose what `>>` had appended to it.
+STANDARD_OUTPUT = (STANDARD_STREAM, "/dev/stdout", "/dev/fd/1")
 NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
@@ -38,11 +40,11 @@ def _identity(name: str, descriptor: int) -> object:
 @contextmanager
 def open_output(name: str) -> Iterator[BinaryIO]:
     """Yield a stream. A file takes its name only when the block ends without an error."""
-    if name == STANDARD_STREAM and isinstance(sys.stdout.buffer, io.RawIOBase):
+    if name in STANDARD_OUTPUT and isinstance(sys.stdout.buffer, io.RawIOBase):
         # Under PYTHONUNBUFFERED, a write may stop part of the way without an error.
         with open(sys.stdout.fileno(), "wb", closefd=False) as buffered:
             yield buffered
-    elif name == STANDARD_STREAM:
+    elif name in STANDARD_OUTPUT:
         yield sys.stdout.buffer
     elif os.path.exists(name) and not os.path.isfile(name):
         with open(name, "wb") as device:

@@ -89,6 +89,12 @@ def test_redirection_cannot_replace_the_input(command):
     assert result.stderr == "error: the output would replace the input; give it a file of its own\n"
 
 
+def test_standard_output_by_its_device_name_is_appended_to(command, folder):
+    with open("out.csv", "a") as sink:
+        command("estimate", "in.csv", *NORMAL, "-q", "--output", "/dev/stdout", capture_output=False, stdout=sink)
+    assert (folder / "out.csv").read_text().startswith("oldy,kappa_1")
+
+
 def test_a_terminal_gets_progress_bars_and_a_pipe_only_the_table():
     screen, terminal = pty.openpty()
     with open("out.csv", "w") as output:
