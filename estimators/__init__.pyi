@@ -15,9 +15,13 @@ from ._fits.precise import PreciseFit as PreciseFit
 from ._fits.prior import Posterior as Posterior
 from ._fits.prior import PriorFit as PriorFit
 from ._methods.average import ModelAverage as ModelAverage
+from ._methods.base import Method as Method
+from ._methods.base import PriorEstimate as PriorEstimate
+from ._methods.base import PriorMethod as PriorMethod
 from ._methods.kde import Kde as Kde
 from ._methods.lanczos import Lanczos as Lanczos
 from ._methods.normal import NormalPrior as NormalPrior
 from ._methods.npmle import Npmle as Npmle
 from ._mixture.gaussian import GaussianMixture as GaussianMixture
 from ._summary.summary import Summary as Summary
+from ._summary.summary import WeightedSample as WeightedSample

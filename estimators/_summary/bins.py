@@ -86,10 +86,13 @@ def _sum_runs(y: Floats, noise: Floats, width: float, centres: Floats, moments: 
 def _merge(left: Floats, left_sums: Floats, right: Floats, right_sums: Floats, centres: Floats, moments: Floats) -> int:
     i = j = row = 0
     while i < len(left) or j < len(right):
-        from_left = i < len(left) and (j == len(right) or left[i] <= right[j])
-        from_right = j < len(right) and (i == len(left) or right[j] <= left[i])
-        centres[row] = left[i] if from_left else right[j]
+        # Which side comes next is a coin toss, so select by arithmetic and not by a branch.
+        at_left, at_right = np.uint64(min(i, len(left) - 1)), np.uint64(min(j, len(right) - 1))
+        first = left[at_left] if i < len(left) else math.inf
+        second = right[at_right] if j < len(right) else math.inf
+        from_left, from_right = int(first <= second), int(second <= first)
+        centres[row] = min(first, second)
         for k in range(moments.shape[1]):
-            moments[row, k] = (left_sums[i, k] if from_left else 0.0) + (right_sums[j, k] if from_right else 0.0)
+            moments[row, k] = from_left * left_sums[at_left, k] + from_right * right_sums[at_right, k]
         i, j, row = i + from_left, j + from_right, row + 1
     return row

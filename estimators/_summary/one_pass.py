@@ -21,7 +21,9 @@ PAGE_BITS = 9
 PAGE = 1 << PAGE_BITS
 MOST_PAGES = 1024
 PAGE_REACH = 1 << 15
-SUBSAMPLE = 1 << 13
+SUBSAMPLE = 1 << 17
+LEAST_STRIDE = 1 << 10
+LEAST_HITS = 3
 BLOCK = 1 << 18
 STRIP = 128
 # Each thread has its own pages, and a few threads already saturate the memory bus.
@@ -54,14 +56,14 @@ def bin_sample(y: Reals, width: float) -> Bins:
 
 
 def _busy_pages(y: Reals, width: float) -> Pages:
-    # A page pays for itself once it takes about as many values as it has bins, so one hit at this stride earns it.
+    # A page pays for itself once it takes a few thousand values, which a few hits at this stride stand for.
     with np.errstate(over="ignore"):
-        hits = np.floor(np.rint(y[:: max(PAGE, len(y) // SUBSAMPLE)].astype(np.float64) / width) / PAGE)
-    hits = np.sort(hits[np.isfinite(hits)])
-    if not len(hits):
+        hits = np.floor(np.rint(y[:: max(LEAST_STRIDE, len(y) // SUBSAMPLE)].astype(np.float64) / width) / PAGE)
+    pages, counts = np.unique(hits[np.abs(hits) < 2.0**52], return_counts=True)
+    pages = pages[np.argsort(-counts, kind="stable")[: min(MOST_PAGES, np.count_nonzero(counts >= LEAST_HITS))]]
+    if not len(pages):
         return Pages(0.0, np.full(1, -1, np.int32), 0)
-    pages, counts = np.unique(hits[np.abs(hits - hits[len(hits) // 2]) < PAGE_REACH], return_counts=True)
-    pages = np.sort(pages[np.argsort(-counts, kind="stable")[:MOST_PAGES]])
+    pages = np.sort(pages[np.abs(pages - pages[0]) < PAGE_REACH])
     slots = np.full(int(pages[-1] - pages[0]) + 2, -1, np.int32)
     slots[(pages - pages[0]).astype(np.intp)] = np.arange(len(pages)) * PAGE
     return Pages(float(pages[0]) * PAGE, slots, len(pages) * PAGE)

@@ -1,5 +1,6 @@
 """The command line. Each command imports the library inside its body, so that `--help` stays quick."""
 
+import io
 import os
 import signal
 import sys
@@ -42,8 +43,12 @@ def cli() -> None:
 def main() -> NoReturn:
     """Run a command, and turn bad input into one line on standard error and exit status 2."""
     warnings.formatwarning = lambda message, *_, **__: f"warning: {message}\n"
-    # Unwind on a polite kill too, so that temporary files are removed.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
+    # Unwind on a polite kill or a closed terminal too, so that temporary files are removed. nohup's choice stands.
+    for stop in signal.Signals:
+        if stop.name in ("SIGTERM", "SIGHUP") and signal.getsignal(stop) is signal.SIG_DFL:
+            signal.signal(stop, lambda number, _: sys.exit(128 + number))
     try:
         sys.exit(cli.main(prog_name="lanczos-verify", standalone_mode=False))
     except click.exceptions.NoArgsIsHelpError as error:

@@ -1,6 +1,7 @@
 """`lanczos-verify estimate`: add each row's posterior to a table."""
 
 import math
+from collections.abc import Iterable
 from typing import Any
 
 import click
@@ -87,15 +88,20 @@ def estimate(file: str, **options: Any) -> None:
     ).run()
 
 
+def refuse_unused(method: str, given: Iterable[str]) -> None:
+    for name in given:
+        if method not in USED_BY[name]:
+            raise click.UsageError(
+                f"--method {method} does not use --{name}; leave it out, or choose {' or '.join(USED_BY[name])}"
+            )
+
+
 def _check(options: dict[str, Any]) -> None:
     if (options["sigma"] is None) == (options["se_column"] is None):
         raise click.UsageError("give the noise level in one way: --sigma S for every row, or --se-column NAME")
     source_of = click.get_current_context().get_parameter_source
-    for name, methods in USED_BY.items():
-        if options["method"] not in methods and source_of(name) is not click.core.ParameterSource.DEFAULT:
-            raise click.UsageError(
-                f"--method {options['method']} does not use --{name}; leave it out, or choose {' or '.join(methods)}"
-            )
+    given = [name for name in USED_BY if source_of(name) is not click.core.ParameterSource.DEFAULT]
+    refuse_unused(options["method"], given)
     if not 0 < options["level"] < 1:
         raise click.UsageError(f"--level is {options['level']}; pass a probability between 0 and 1, such as 0.95")
     if not math.isfinite(options["null"]):

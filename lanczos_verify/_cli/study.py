@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from lanczos_verify._cli.estimate import METHODS, USED_BY
+from lanczos_verify._cli.estimate import METHODS, refuse_unused
 
 
 def _numbers(context: click.Context, option: click.Parameter, text: str | None) -> list[float] | None:
@@ -48,19 +48,15 @@ def study(prior: str, method: str, workers: int | None, plot: str | None, as_jso
       lanczos-verify study "laplace(0, 1)" --sizes 1e3,1e5,1e7 --plot study.png
     """
     tuning = {name: value for name in ("bandwidth", "step") if (value := options.pop(name)) is not None}
-    for name in tuning:
-        if method not in USED_BY[name]:
-            raise click.UsageError(
-                f"--method {method} does not use --{name}; leave it out, or choose {' or '.join(USED_BY[name])}"
-            )
+    refuse_unused(method, tuning)
 
     import estimators as est
     import lanczos_verify as lv
-    from lanczos_verify._files.destination import open_output
+    from lanczos_verify._files.destination import open_output, plot_format
 
     with ExitStack() as stack:
         # The plot's file is opened first, so that a bad name is refused before a long run.
-        suffix = _plot_format(plot) if plot else None
+        suffix = plot_format(plot) if plot else None
         picture = stack.enter_context(open_output(plot)) if plot else None
         result = lv.study(
             lv.priors.parse(prior),
@@ -72,10 +68,3 @@ def study(prior: str, method: str, workers: int | None, plot: str | None, as_jso
         click.echo(json.dumps(result.to_dict(), indent=2) if as_json else result)
         if picture:
             result.plot().savefig(picture, format=suffix, dpi=150)
-
-
-def _plot_format(name: str) -> str:
-    suffix = name.rpartition(".")[2].lower()
-    if suffix not in ("png", "svg", "pdf"):
-        raise click.UsageError(f"--plot is {name!r}; end it with .png, .svg or .pdf")
-    return suffix

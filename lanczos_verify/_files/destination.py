@@ -19,6 +19,13 @@ STANDARD_OUTPUT = (STANDARD_STREAM, "/dev/stdout", "/dev/fd/1")
 NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
+def plot_format(name: str) -> str:
+    suffix = Path(name).suffix.lower().lstrip(".")
+    if suffix not in ("png", "svg", "pdf"):
+        raise ValueError(f"cannot draw {name}; end the name in .png, .svg or .pdf")
+    return suffix
+
+
 def refuse_overlap(source: str, output: str, plot: str | None) -> None:
     """Refuse to write onto the input, or twice onto one file, by whatever name, link or redirection."""
     roles = {_identity(source, 0): "the input"}

@@ -4,20 +4,16 @@ import warnings
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass
-from pathlib import PurePath
 from typing import BinaryIO
 
 import estimators as est
-from estimators._methods.base import Method
-from lanczos_verify._files.destination import open_output, refuse_overlap
+from lanczos_verify._files.destination import open_output, plot_format, refuse_overlap
 from lanczos_verify._files.layout import Hints
 from lanczos_verify._files.observations import Observations
 from lanczos_verify._files.passes import Extension, Results, fit_rows
 from lanczos_verify._files.progress import tracked
 from lanczos_verify._files.source import open_table
 from lanczos_verify._files.writers import check_writable, is_parquet, write_table
-
-PLOT_FORMATS = ("png", "svg", "pdf")
 
 
 @dataclass(frozen=True)
@@ -26,7 +22,7 @@ class Job:
     hints: Hints
     noise: float | str
     """One standard error, or the name of a column of them."""
-    method: Method
+    method: est.Method
     results: Results
     output: str
     plot: str | None
@@ -35,7 +31,7 @@ class Job:
     """Shows the user a message."""
 
     def run(self) -> None:
-        plot_format = _plot_format(self.plot) if self.plot else None
+        suffix = plot_format(self.plot) if self.plot else None
         refuse_overlap(self.source, self.output, self.plot)
         with ExitStack() as plotting, ExitStack() as stack:
             # Opened first, so that a bad path fails before any work.
@@ -49,7 +45,7 @@ class Job:
             if picture:
                 # Finished before the table, whose reader may stop early.
                 with plotting:
-                    fit.plot(self.results.order).savefig(picture, format=plot_format, dpi=150)
+                    fit.plot(self.results.order).savefig(picture, format=suffix, dpi=150)
             self._write(observations, extension, fit, stream)
 
     def _fit(self, observations: Observations, notes: list[str]) -> est.Fit:
@@ -72,10 +68,3 @@ class Job:
         if caught:
             later = f" (and {len(caught) - 1:,} more such warnings for later batches of rows)" if caught[1:] else ""
             self.tell(f"warning: {caught[0].message}{later}")
-
-
-def _plot_format(name: str) -> str:
-    suffix = PurePath(name).suffix.lower().lstrip(".")
-    if suffix not in PLOT_FORMATS:
-        raise ValueError(f"cannot draw {name}; end the name in .png, .svg or .pdf")
-    return suffix

@@ -7,7 +7,6 @@ import numpy as np
 import pyarrow as pa
 
 import estimators as est
-from estimators._methods.base import Method
 from estimators._validate import Floats
 from lanczos_verify._files.arrays import from_floats
 from lanczos_verify._files.names import result_names
@@ -19,7 +18,7 @@ HELD_ROWS = 1 << 20
 UNCERTAINTY = ("sd", "lower", "upper", "lfsr")
 
 
-def fit_rows(batches: Iterable[Rows], method: Method) -> est.Fit:
+def fit_rows(batches: Iterable[Rows], method: est.Method) -> est.Fit:
     summary: est.Summary | None = None
     held: list[tuple[Floats, float | Floats]] = []
     for rows in batches:

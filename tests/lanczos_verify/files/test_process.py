@@ -66,13 +66,13 @@ def test_a_full_disk_leaves_the_old_output(command, folder):
     assert_untouched(folder)
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_an_interruption_leaves_no_draft_and_no_spool(folder, number):
     with Popen(
         [*PROGRAM, "estimate", "-", *NORMAL, "--output", "out.csv"],
         stdin=PIPE,
         env={**os.environ, "TMPDIR": str(folder)},
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # A shell's background jobs ignore it.
+        preexec_fn=lambda: signal.signal(number, signal.SIG_DFL),  # Background jobs may inherit it as ignored.
     ) as process:
         while not list(folder.glob("*/input")) and process.poll() is None:
             time.sleep(0.01)
