@@ -32,7 +32,7 @@ MIXED = [
 ]
 
 
-@pytest.mark.parametrize(("prior", "law"), CONTINUOUS, ids=str)
+@pytest.mark.parametrize(("prior", "law"), CONTINUOUS, ids=[repr(prior) for prior, _ in CONTINUOUS])
 def test_samples_and_moments_match_scipy(prior, law):
     assert stats.kstest(prior.sample(20_000, 0), law.cdf).pvalue > 1e-3
     np.testing.assert_allclose([float(prior.mean), float(prior.variance)], law.stats(), rtol=1e-12)
