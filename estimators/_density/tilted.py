@@ -102,7 +102,7 @@ def _exponents(
         apart = ((bases[j] - pivot_base) + (offsets[j] - pivot_offset)) * inverse
         centres[j] = apart
         exponents[j] = -0.5 * apart * (((head + pivot_head) + (tail + (offsets[j] - offset) + pivot_tail)) * inverse)
-    return -0.5 * ((pivot_head + pivot_tail) * inverse) ** 2
+    return -0.5 * float((pivot_head + pivot_tail) * inverse) ** 2
 
 
 @compiled

@@ -51,4 +51,5 @@ class Kde(Method):
 def power_law(sigma: float, count: int, exponent: Fraction) -> float:
     """Return σ·n^−exponent, in mpmath if sigma is an mpf."""
     real = type(sigma) if hasattr(sigma, "_mpf_") else float
-    return sigma * real(count) ** (-real(exponent.numerator) / exponent.denominator)
+    shrinkage: float = real(count) ** (-real(exponent.numerator) / exponent.denominator)
+    return sigma * shrinkage
