@@ -21,7 +21,8 @@ FIT_COLOUR, DATA_COLOUR = "#1f5fa8", "#c4c4c4"
 
 def plot_fit(fit: Fit, order: int, sigma: float | None) -> Figure:
     """Draw the curves at `sigma`, which after a fit with one σ a row defaults to their median."""
-    sample = fit.summary.sample()
+    rows = fit.summary.rows
+    sample = WeightedSample.of_rows(*rows) if rows else fit.summary.sample()
     if sigma is not None:
         sigma = positive_number("sigma", sigma)
     elif fit.summary.sigma is None:
@@ -34,14 +35,14 @@ def plot_fit(fit: Fit, order: int, sigma: float | None) -> Figure:
         curves = fit.cumulants(at, order, sigma=sigma)
 
     columns = 2 if order == 1 else 3
-    rows = math.ceil((order + 1) / columns)
-    figure = Figure(figsize=(4 * columns, 3.1 * rows + 0.3), layout="constrained")
+    lines = math.ceil((order + 1) / columns)
+    figure = Figure(figsize=(4 * columns, 3.1 * lines + 0.3), layout="constrained")
     figure.suptitle(repr(fit).splitlines()[0] + (f"; curves at sigma {sigma:.3g}" if sigma else ""))
-    _draw_data(figure.add_subplot(rows, columns, 1), fit, sample, at)
+    _draw_data(figure.add_subplot(lines, columns, 1), fit, sample, at)
     band = fit.band(at, order, sigma=sigma) if isinstance(fit, PriorFit) else None
     for k, curve in enumerate(curves, start=1):
         axes = figure.add_subplot(
-            rows, columns, k + 1, title=f"κ{_subscript(k)}" + (f", {NAMES[k]}" if k in NAMES else "")
+            lines, columns, k + 1, title=f"κ{_subscript(k)}" + (f", {NAMES[k]}" if k in NAMES else "")
         )
         axes.plot(at, curve, color=FIT_COLOUR, label="estimate")
         if band:

@@ -23,6 +23,11 @@ class WeightedSample:
     sigma: Floats
     weight: Floats
 
+    @staticmethod
+    def of_rows(y: Floats, sigma: Floats, weight: Floats | None = None) -> "WeightedSample":
+        order = np.lexsort((sigma, y))
+        return WeightedSample(y[order], sigma[order], np.ones(len(y)) if weight is None else weight[order])
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Summary:
@@ -93,17 +98,13 @@ class Summary:
     def sample(self) -> WeightedSample:
         """Return Gauss nodes that stand in for the rows."""
         if self.sigma is not None:
-            y, weight = (
-                self._anchored_nodes(self.rows[0]) if self.rows else _nodes(self.classes[self.sigma], self.width)
-            )
-            sigma = np.full(len(y), self.sigma)
-        elif self.rows:
-            (y, sigma), weight = self.rows, np.ones(len(self.rows[0]))
-        else:
-            parts = [class_nodes(bins, least, bin_width(least * self.width)) for least, bins in self.classes.items()]
-            y, sigma, weight = map(np.concatenate, zip(*parts, strict=True))
-        order = np.lexsort((sigma, y))
-        return WeightedSample(y[order], sigma[order], weight[order])
+            bins = self.classes[self.sigma]
+            y, weight = self._anchored_nodes(self.rows[0]) if self.rows else _nodes(bins, self.width)
+            return WeightedSample.of_rows(y, np.full(len(y), self.sigma), weight)
+        if self.rows:
+            return WeightedSample.of_rows(*self.rows)
+        parts = [class_nodes(bins, least, bin_width(least * self.width)) for least, bins in self.classes.items()]
+        return WeightedSample.of_rows(*map(np.concatenate, zip(*parts, strict=True)))
 
     def _anchored_nodes(self, y: Floats) -> tuple[Floats, Floats]:
         """Bin on a grid that moves and stretches with the data, so that the fit does so exactly."""

@@ -1,5 +1,7 @@
 """The command line. Each command imports the library inside its body, so that `--help` stays quick."""
 
+import atexit
+import gc
 import io
 import os
 import signal
@@ -42,6 +44,9 @@ def cli() -> None:
 
 def main() -> NoReturn:
     """Run a command, and turn bad input into one line on standard error and exit status 2."""
+    # Imports make a million objects that live to the end, and scanning them again and again slows every start and exit.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     warnings.formatwarning = lambda message, *_, **__: f"warning: {message}\n"
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")

@@ -41,3 +41,10 @@ def test_one_observation_renders():
     image = io.BytesIO()
     est.fit([1e8], 1.0, est.NormalPrior()).plot(1).savefig(image, dpi=30)
     assert image.getvalue().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize("count", [6000, 60_000])
+def test_the_bars_are_the_histogram_of_the_data(count):
+    y = 0.1 + 2 * np.random.default_rng(5).normal(size=count)
+    heights, edges, _ = est.fit(y, 1.0, est.NormalPrior()).plot(order=1).axes[0].patches[0].get_data()
+    np.testing.assert_allclose(heights, np.histogram(y, edges, density=True)[0], rtol=1e-9)
