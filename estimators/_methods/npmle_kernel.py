@@ -1,13 +1,14 @@
-"""The two sums over rows and atoms that the NPMLE repeats. Densities here lack the factor 1/(σ√2π), which cancels."""
+"""The sums over rows and atoms that the NPMLE repeats. Densities here lack the factor 1/(σ√2π), which cancels."""
 
 import numpy as np
 
-from estimators._compiled import compiled, compiled_sums
+from estimators._compiled import compiled, compiled_sums, in_threads
 from estimators._mixture.kernel import exponentiate
 from estimators._validate import Floats
 
 REACH = 10.0
 """In units of a row's σ. An atom further away adds under 2e-22 of its mass to that row's density."""
+_PAIRS_PER_BLOCK = 1 << 20
 
 
 @compiled_sums
@@ -23,9 +24,27 @@ def densities(y: Floats, sigma: Floats, atoms: Floats, masses: Floats) -> Floats
     return out
 
 
-@compiled_sums
+@compiled
+def likelihood_ratios(y: Floats, sigma: Floats, atoms: Floats, density: Floats) -> Floats:
+    """Return exp(−z²/2) over the row's density, by row and atom, or 0 out of reach."""
+    out, kernels = np.zeros((len(y), len(atoms))), np.empty(len(atoms))
+    for i in range(len(y)):
+        first, last = _near_kernels(y[i], sigma[i], atoms, kernels)
+        near, inverse = out[i][first:last], 1 / density[i]
+        for j in range(len(near)):
+            near[j] = kernels[j] * inverse
+    return out
+
+
 def gradient(y: Floats, sigma: Floats, factors: Floats, at: Floats) -> Floats:
     """Return D(x) = Σ_i factors[i] exp(−z²/2), D′, D″ and a bound on |D⁗| at increasing points; z = (y[i] − x)/σ[i]."""
+    block = max(len(y) // 16, _PAIRS_PER_BLOCK // (len(at) + 1), 1)
+    parts = in_threads(lambda rows: _gradient(y[rows], sigma[rows], factors[rows], at), len(y), block=block)
+    return np.asarray(np.sum(parts, axis=0))
+
+
+@compiled_sums
+def _gradient(y: Floats, sigma: Floats, factors: Floats, at: Floats) -> Floats:
     out, kernels = np.zeros((4, len(at))), np.empty(len(at))
     for i in range(len(y)):
         first, last = _near_kernels(y[i], sigma[i], at, kernels)

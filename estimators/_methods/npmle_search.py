@@ -13,7 +13,7 @@ from scipy.linalg import cho_factor, cho_solve, solve_triangular
 from scipy.optimize import nnls
 
 from estimators import limits
-from estimators._methods.npmle_kernel import REACH, densities, gradient
+from estimators._methods.npmle_kernel import REACH, densities, gradient, likelihood_ratios
 from estimators._mixture.gaussian import GaussianMixture
 from estimators._validate import Floats
 
@@ -134,11 +134,10 @@ class _Search:
         if len(atoms) > BLOCK:
             return False
         for _ in range(POLISHING_STEPS):
-            ratios = _kernels(self.y, self.sigma, atoms)
-            density = ratios @ masses
+            density = densities(self.y, self.sigma, atoms, masses)
             if not density.all():
                 return False
-            ratios /= density[:, None]
+            ratios = likelihood_ratios(self.y, self.sigma, atoms, density)
             height, slope, bend, _ = gradient(self.y, self.sigma, self.share / density, atoms)
             scores = np.hstack([ratios, ratios * masses * (self.y[:, None] - atoms) / self.sigma[:, None] ** 2])
             second_order = np.block([[np.diag(0 * slope), np.diag(slope)], [np.diag(slope), np.diag(masses * bend)]])
@@ -162,7 +161,7 @@ class _Search:
         reach = REACH * self.sigma
         rows = np.flatnonzero((self.y + reach >= atoms[0]) & (self.y - reach <= atoms[-1]))
         share = self.share[rows]
-        ratios = _kernels(self.y[rows], self.sigma[rows], atoms) / self.density[rows, None]
+        ratios = likelihood_ratios(self.y[rows], self.sigma[rows], atoms, self.density[rows])
         ascent = share @ ratios - 1
         weighted = ratios * np.sqrt(share)[:, None]
         curvature = weighted.T @ weighted
@@ -178,12 +177,6 @@ class _Search:
             step /= 2
         self.density[rows] *= 1 + step * change
         return np.asarray(masses + step * move)
-
-
-def _kernels(y: Floats, sigma: Floats, atoms: Floats) -> Floats:
-    """Return exp(−z²/2) by row and atom, or 0 out of reach."""
-    z = np.minimum(abs(y[:, None] - atoms) / sigma[:, None], REACH)
-    return np.where(z < REACH, np.exp(-z * z / 2), 0.0)
 
 
 def _nearest(places: Floats, points: Floats) -> NDArray[np.intp]:
