@@ -35,20 +35,21 @@ def fit(y: Data, sigma: ArrayLike | None = None, method: Method | None = None) -
     array([4.    , 0.8889])
     """
     method = _checked(method)
-    if sigma is None and not isinstance(y, Summary):
-        raise TypeError("sigma is missing; pass the noise's standard deviation, as one number or one for each row")
-    if isinstance(method, Lanczos) and method.digits is not None:
-        from estimators._fits.precise import PreciseFit
-
-        return PreciseFit(method, y, sigma)
     if isinstance(y, Summary):
         if sigma is not None and not np.array_equal(sigma, np.asarray(y.sigma)):
             raise ValueError("the Summary holds a different sigma of its own; leave sigma out")
         summary = y
+    elif sigma is None:
+        raise TypeError("sigma is missing; pass the noise's standard deviation, as one number or one for each row")
+    elif isinstance(y, Iterator) or is_dask_array(y):
+        summary = summarize(y, sigma, method)
+    elif isinstance(method, Lanczos) and method.digits is not None:
+        from estimators._fits.precise import PreciseFit
+
+        return PreciseFit(method, y, sigma)
     else:
-        assert sigma is not None
-        values = None if isinstance(y, Iterator) or is_dask_array(y) else observations(y)
-        summary = summarize(y, sigma, method) if values is None else summarize(values, sigma, method, total=len(values))
+        values = observations(y)
+        summary = summarize(values, sigma, method, total=len(values))
     _check_usable(summary, method)
     return method.fit(summary)
 

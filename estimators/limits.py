@@ -15,6 +15,9 @@ DIGITS = 10_000
 PRECISE_ROWS = 1_000_000
 """Observations for `Lanczos(digits=)`, which visits each one at every quadrature node."""
 
+STEP = 10**12
+"""The step of `Lanczos` in float64, in bandwidths."""
+
 WINDOW = 1_000_001
 """Samples in one window of `differentiate_samples`."""
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike
 
+from estimators import limits
 from estimators._compiled import in_threads
 from estimators._density.cells import cell_nodes
 from estimators._density.panels import gauss_rule, lanczos_rows
@@ -88,6 +89,11 @@ class LanczosFit(DensityFit):
         steps = np.array(
             [self.method.step_for(self.sigma, self.summary.count, k) for k in range(1, order + 1)], np.float64
         )
+        if steps.max() > limits.STEP * self.bandwidth:
+            raise ValueError(
+                f"the step is {steps.max():g}, past the limit of {limits.STEP:g} bandwidths of {self.bandwidth:g}; "
+                "pass a smaller step or a larger bandwidth"
+            )
         ascending, rows = np.argsort(base, kind="stable"), np.empty((len(base), order))
 
         def work(part: slice) -> None:

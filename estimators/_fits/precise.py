@@ -1,7 +1,6 @@
 """The paper's equations (7) and (8), transcribed into mpmath. It shares no arithmetic with the tuned path."""
 
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -12,10 +11,8 @@ from numpy.typing import ArrayLike, NDArray
 from estimators import limits
 from estimators._derivatives.lanczos import lanczos_derivative
 from estimators._fit import fit, observations, one_or_each_sigma
-from estimators._fits.base import is_dask_array
 from estimators._fits.prior_free import PriorFreeFit
 from estimators._methods.lanczos import Lanczos
-from estimators._summary.summary import Summary
 from estimators._validate import finite_array, whole_number
 
 if TYPE_CHECKING:
@@ -32,10 +29,6 @@ class PreciseFit(PriorFreeFit):
     method: Lanczos
 
     def __init__(self, method: Lanczos, y: Any, sigma: Any) -> None:
-        if isinstance(y, Summary | Iterator) or is_dask_array(y):
-            raise ValueError(
-                "Lanczos(digits=) needs the whole sample in memory; pass a list or an array, or drop digits"
-            )
         self._values = observations(y)
         if not len(self._values):
             raise ValueError("y is empty; pass at least one observation")

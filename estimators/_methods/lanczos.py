@@ -43,7 +43,9 @@ class Lanczos(Kde):
 
     def widest_bin(self, sigma: float, count: int | None) -> float:
         if self.digits is not None:
-            raise ValueError("Lanczos(digits=) needs the whole sample in memory; pass it to fit, or drop digits")
+            raise ValueError(
+                "Lanczos(digits=) needs the whole sample in memory; pass fit a list or an array, or drop digits"
+            )
         return super().widest_bin(sigma, count)
 
     def fit(self, summary: "Summary") -> "DensityFit":

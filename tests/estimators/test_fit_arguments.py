@@ -42,6 +42,7 @@ def test_bad_data_is_named(y, sigma, method, message):
         (lambda: est.Kde(bandwidth=-1), ValueError, "bandwidth is -1.0"),
         (lambda: est.Kde(bandwidth=1e-200), ValueError, "change units"),
         (lambda: est.Lanczos(step=0), ValueError, "step is 0.0"),
+        (lambda: est.fit([0], 1, est.Lanczos(1, 1e308)).cumulants(0), ValueError, "the step is 1e.308, past the limit"),
         (lambda: est.Lanczos(digits=10**6), ValueError, "past the limit"),
         (lambda: est.fit([0], 1, est.Kde()).cumulants(0, order=0), ValueError, "at least 1"),
         (lambda: est.fit([0], 1, est.Kde()).cumulants(0, order=17), ValueError, "past the limit of 16"),

@@ -100,6 +100,7 @@ def test_the_largest_floats_get_bins_of_their_own():
         (lambda: est.fit(est.summarize([1, 2], [1, 2]), method=est.Kde()), "assumes one sigma"),
         (lambda: est.fit(est.summarize([1], 1.0), 2.0), "leave sigma out"),
         (lambda: est.summarize([1], 1.0, est.Lanczos(digits=20)), "whole sample in memory"),
+        (lambda: est.fit(est.summarize([1], 1.0), method=est.Lanczos(digits=20)), "whole sample in memory"),
         (lambda: est.fit(iter([[1]]), 1.0, est.Lanczos(digits=20)), "whole sample in memory"),
     ],
 )
