@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.polynomial.legendre import leggauss
 
+from estimators._chebyshev import chebyshev_rule
 from estimators._compiled import compiled, compiled_sums
-from estimators._density.chebyshev import chebyshev_rule
 from estimators._density.tilted import Smoother, kde_rows, tilted_cumulants
 from estimators._validate import Floats
 

@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
+from estimators._chebyshev import chebyshev_rule
 from estimators._compiled import compiled, compiled_fused, in_threads
-from estimators._density.chebyshev import chebyshev_rule
 from estimators._validate import Floats
 
 DEGREE = 11

@@ -5,9 +5,10 @@ import warnings
 from typing import Any
 
 import numpy as np
-from numpy.polynomial import chebyshev, legendre
+from numpy.polynomial import legendre
 
 from estimators import limits
+from estimators._chebyshev import chebyshev_rule
 from estimators._derivatives.black_box import BlackBox, Function
 from estimators._validate import Floats, finite_array, positive_number, require, whole_number
 
@@ -17,8 +18,7 @@ MOST_PANELS = 4096
 MOST_VALUES = 2**21
 """Values of f in one batch, unless one point alone needs more."""
 
-NODES = chebyshev.chebpts2(PANEL_DEGREE + 1)
-TO_CHEBYSHEV = np.linalg.inv(chebyshev.chebvander(NODES, PANEL_DEGREE))
+NODES, TO_CHEBYSHEV = chebyshev_rule(PANEL_DEGREE)
 WEIGHTS = 2 / (1 - np.arange(0, PANEL_DEGREE + 1, 2) ** 2) @ TO_CHEBYSHEV[::2]
 
 

@@ -13,8 +13,7 @@ from estimators._density.panels import gauss_rule, lanczos_rows
 from estimators._density.table import tabulated
 from estimators._density.tilted import Smoother, kde_rows
 from estimators._fits.prior_free import PriorFreeFit
-from estimators._summary.bins import MOMENTS, Bins
-from estimators._summary.noise_classes import bin_width
+from estimators._summary.bins import MOMENTS, Bins, bin_width
 from estimators._summary.summary import Summary
 from estimators._validate import Floats, finite_array, require
 

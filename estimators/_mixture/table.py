@@ -7,13 +7,12 @@ It is kept if its last coefficients meet the tolerance, and halved if not. All o
 
 import threading
 from collections.abc import Callable
-from functools import cache
 
 import numpy as np
-from numpy.polynomial import chebyshev
 from numpy.typing import NDArray
 
 from estimators import limits
+from estimators._chebyshev import chebyshev_rule
 from estimators._compiled import in_threads
 from estimators._mixture import table_kernel
 from estimators._mixture.gaussian import GaussianMixture
@@ -132,8 +131,9 @@ class Table:
         points = edges[:, :1] + widths[:, None] * _nodes(self.nodes_along)
         points[:, -1] = np.nextafter(edges[:, 1], -np.inf)  # A jump at the edge belongs to the next panel.
         values = self._tabulated(*np.broadcast_arrays(points[:, :, None], sigma)).swapaxes(2, 3)
+        to_rows, to_columns = (chebyshev_rule(count - 1)[1] for count in self._shape)
         with np.errstate(all="ignore"):  # A value that is not finite fails its panel.
-            series = _to_series(len(sigma)) @ (values - values[..., :1, :1]) @ _to_series(self.nodes_along).T
+            series = to_rows @ (values - values[..., :1, :1]) @ to_columns.T
             series[..., 0, 0] += values[..., 0, 0]
             values = values.reshape(self.outputs, len(edges), len(sigma) * self.nodes_along)
             # Nothing can be closer than the rounding of the points and of the values.
@@ -210,9 +210,4 @@ class _Strip:
 
 def _nodes(count: int) -> Floats:
     """Return Chebyshev points in [0, 1] with both ends, so that no step of a monotone function falls outside them."""
-    return np.asarray((1 - np.cos(np.linspace(0, np.pi, count))) / 2)
-
-
-@cache
-def _to_series(count: int) -> Floats:
-    return np.asarray(np.linalg.inv(chebyshev.chebvander(2 * _nodes(count) - 1, count - 1)), np.float64)
+    return (1 + chebyshev_rule(count - 1)[0]) / 2

@@ -43,6 +43,11 @@ class Bins:
         return _trimmed(centres, moments, count)
 
 
+def bin_width(widest: float) -> float:
+    """Return the largest power of two that is at most `widest`."""
+    return math.ldexp(0.5, math.frexp(widest)[1])
+
+
 def merge_all(parts: Iterable[Bins]) -> Bins:
     """Add parts as they come, like with like in size, so that a bin is copied only log(parts) times."""
     stack: list[Bins] = []

@@ -1,6 +1,5 @@
 """The pass over a sample with one noise level a row: bins for each geometric class of sigma."""
 
-import math
 from collections import defaultdict
 from collections.abc import Iterable
 
@@ -8,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from estimators._compiled import in_threads
-from estimators._summary.bins import Bins, merge_all
+from estimators._summary.bins import Bins, bin_width, merge_all
 from estimators._summary.nodes import bin_nodes
 from estimators._validate import Floats, Reals
 
@@ -16,11 +15,6 @@ from estimators._validate import Floats, Reals
 _DROPPED_BITS = 52 - 3
 _BLOCK = 1 << 18
 _EPSILON = float(np.finfo(np.float64).eps)
-
-
-def bin_width(widest: float) -> float:
-    """Return the largest power of two that is at most `widest`."""
-    return math.ldexp(0.5, math.frexp(widest)[1])
 
 
 def informative(sigma: Reals) -> NDArray[np.bool_]:

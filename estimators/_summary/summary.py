@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from estimators._summary.bins import Bins
+from estimators._summary.bins import Bins, bin_width
 from estimators._summary.nodes import bin_nodes
-from estimators._summary.noise_classes import bin_classes, bin_width, class_nodes, informative, merge_classes
+from estimators._summary.noise_classes import bin_classes, class_nodes, informative, merge_classes
 from estimators._summary.one_pass import bin_sample
 from estimators._validate import Floats, Reals, require_finite
 

@@ -4,6 +4,7 @@ import json
 import math
 import tracemalloc
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from multiprocessing import get_context
 
 import numpy as np
 import pytest
@@ -86,7 +87,7 @@ def test_the_interval_covers_the_true_slope_as_often_as_it_says():
 def test_results_depend_on_the_seed_but_not_on_the_workers():
     options = SMALL | {"sizes": [100, simulate.SHARD + 5], "replicates": 2}
     expected = lv.study(TWO_POINTS, **options).rows
-    for executor in (ThreadPoolExecutor(1), ThreadPoolExecutor(5), ProcessPoolExecutor(2)):
+    for executor in (ThreadPoolExecutor(1), ThreadPoolExecutor(5), ProcessPoolExecutor(2, get_context("spawn"))):
         with executor:
             assert lv.study(TWO_POINTS, executor=executor, **options).rows == expected
     assert lv.study(TWO_POINTS, seed=1, **options | {"sizes": [100]}).rows[0].error != expected[0].error

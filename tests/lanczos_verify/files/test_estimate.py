@@ -54,8 +54,7 @@ def test_the_default_is_the_library_default():
     result = run("in.csv", "--se-column", "se")
     table, fit = frame(result), est.fit(Y, SE)
     assert list(table) == ["y", "se", *RESULTS]
-    # Two runs of an optimiser agree to its tolerance; the next test, which has a closed form, checks every bit.
-    np.testing.assert_allclose(table[RESULTS].T, library_columns(fit, Y, sigma=SE), atol=1e-6)
+    np.testing.assert_array_equal(table[RESULTS].T, library_columns(fit, Y, sigma=SE))
     assert result.stderr == f"{fit}\n"
 
 
