@@ -48,14 +48,15 @@ class PriorFit(Fit):
     array([0.5  , 0.963])
     """
 
-    def __init__(self, method: "PriorMethod", summary: "Summary", estimate: "PriorEstimate") -> None:
+    def __init__(self, method: "PriorMethod", summary: "Summary") -> None:
+        sample = summary.sample()
+        estimate = method.estimate(sample)
         self.method = method
         self.summary = summary
         self.prior = estimate.prior
         self.details = estimate.details
         self._estimate = estimate
         self._fitted = Posteriors(self.prior)
-        sample = summary.sample()
         self.log_likelihood = float(sample.weight @ self.prior.log_marginal(sample.y, sample.sigma))
         """Of the rows used, under `prior`."""
         self.warning = contradiction(self.prior, sample)

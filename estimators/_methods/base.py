@@ -63,4 +63,4 @@ class PriorMethod(Method):
     def fit(self, summary: "Summary") -> "PriorFit":
         from estimators._fits.prior import PriorFit
 
-        return PriorFit(self, summary, self.estimate(summary.sample()))
+        return PriorFit(self, summary)
