@@ -10,6 +10,8 @@ from numpy.typing import ArrayLike, NDArray
 Floats: TypeAlias = NDArray[np.float64]
 Reals: TypeAlias = NDArray[np.integer | np.floating]
 
+EPSILON = float(np.finfo(np.float64).eps)
+
 
 def whole_number(name: str, value: object, *, least: int, most: int) -> int:
     if isinstance(value, bool) or not isinstance(value, numbers.Integral):

@@ -7,7 +7,7 @@ import numpy as np
 from estimators._compiled import compiled, compiled_sums, in_threads
 from estimators._summary.bins import Bins
 from estimators._summary.nodes import fill_nodes
-from estimators._validate import Floats
+from estimators._validate import EPSILON, Floats
 
 # A node stands at BASE + OFFSET, so that data far from zero lose no digits. POSITION, their sum, is for searching.
 NODE_ROWS = 4
@@ -15,7 +15,6 @@ POSITION, BASE, OFFSET, WEIGHT = range(NODE_ROWS)
 
 CELL_NODES = 10
 _BLOCK = 1 << 16
-_EPSILON = float(np.finfo(np.float64).eps)
 
 
 def cell_nodes(bins: Bins, width: float, bandwidth: float) -> Floats:
@@ -92,7 +91,7 @@ def _jacobi_matrix(x: Floats, weights: Floats, diagonal: Floats, beside: Floats)
             square += weights[j] * current[j] * current[j]
         norm = math.sqrt(square)
         diagonal[k], beside[k] = centre, norm
-        if norm < _EPSILON:
+        if norm < EPSILON:
             return k + 1, total
     return len(diagonal), total
 
@@ -103,7 +102,7 @@ def _diagonalise(diagonal: Floats, beside: Floats, first: Floats, size: int) -> 
     for low in range(size):
         while True:
             high = low
-            while high < size - 1 and abs(beside[high]) > _EPSILON / 4:
+            while high < size - 1 and abs(beside[high]) > EPSILON / 4:
                 high += 1
             if high == low:
                 break

@@ -14,11 +14,10 @@ from numpy.polynomial.legendre import leggauss
 from estimators._chebyshev import chebyshev_rule
 from estimators._compiled import compiled, compiled_sums
 from estimators._density.tilted import Smoother, kde_rows, tilted_cumulants
-from estimators._validate import Floats
+from estimators._validate import EPSILON, Floats
 
 DEGREE = 24
 _POINTS, _TO_COEFFICIENTS = chebyshev_rule(DEGREE)
-_EPSILON = float(np.finfo(np.float64).eps)
 _LOOSEST = 1e-11
 _FAR_MISS = 1e5
 # Nearby queries share panels, up to this many windows apart; offsets within a group then keep their digits.
@@ -118,8 +117,8 @@ def _interpolate(smoother: Smoother, tolerance: float, origin: float, panel: Flo
             series[k] = series[k] + _TO_COEFFICIENTS[k, j] * rise if j else 0.0
     tail = max(abs(series[DEGREE]), abs(series[DEGREE - 1]), abs(series[DEGREE - 2]))
     # Points are rounded, which blurs a steep μ. A step narrower than that blur ends the bisection.
-    blur = _EPSILON * (abs(low) + 2 * half + bandwidth) * abs(rise) / half
-    rounding = _EPSILON * (1 + abs(rise))
+    blur = EPSILON * (abs(low) + 2 * half + bandwidth) * abs(rise) / half
+    rounding = EPSILON * (1 + abs(rise))
     panel[ERROR] = tail + blur + rounding
     allowed = max(tolerance, 16 * rounding) + 2 * blur
     # A tail that is all rounding says nothing of the decay, so report a wide margin.
@@ -153,7 +152,7 @@ def _integrate(
             _evaluate(panel, ((y - panel[LOW]) + step * middle) / radius - 1, step * half / radius, rule.nodes, rise)
         lift = (panel[MEAN_BASE] - panels[home, MEAN_BASE]) + (panel[MEAN_OFFSET] - panels[home, MEAN_OFFSET])
         integral += half * _legendre_sum(rise, lift / bandwidth, middle, half, order, rule, scratch)
-        error += 2 * half * (panel[ERROR] + _EPSILON * abs(lift) / bandwidth)
+        error += 2 * half * (panel[ERROR] + EPSILON * abs(lift) / bandwidth)
         index += 1
     return integral, error
 

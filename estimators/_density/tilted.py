@@ -20,11 +20,10 @@ from estimators._mixture.kernel import (
     exponentiate,
     mixture_cumulants,
 )
-from estimators._validate import Floats
+from estimators._validate import EPSILON, Floats
 
 # Further from the data than this many bandwidths, the tilt is too steep for the cells' nodes.
 CELL_REACH = 4.0
-_EPSILON = float(np.finfo(np.float64).eps)
 
 
 class Smoother(NamedTuple):
@@ -49,9 +48,9 @@ def tilted_cumulants(smoother: Smoother, base: float, offset: float, out: Floats
     distance = min(abs(y - nodes[POSITION, max(right - 1, 0)]), abs(y - nodes[POSITION, min(right, count - 1)]))
     # Terms are dropped once they are below rounding even if all n lie there, with their leverage on the highest order.
     leverage = (4 + 2 * distance / bandwidth) * max(1.0, smoother.sigma / bandwidth)
-    cut = math.log(smoother.size / _EPSILON) + len(out) * math.log(leverage)
+    cut = math.log(smoother.size / EPSILON) + len(out) * math.log(leverage)
     reach = math.hypot(distance, bandwidth * math.sqrt(2 * cut))
-    reach += 4 * _EPSILON * (abs(y) + reach) + smoother.width
+    reach += 4 * EPSILON * (abs(y) + reach) + smoother.width
     if distance > CELL_REACH * bandwidth:
         start = _count_below(smoother.centres, len(smoother.centres), y - reach)
         stop = _count_below(smoother.centres, len(smoother.centres), y + reach)

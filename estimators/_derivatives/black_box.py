@@ -6,11 +6,10 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from estimators._validate import Floats
+from estimators._validate import EPSILON, Floats
 
 Function: TypeAlias = Callable[[Any], Any]
 
-EPSILON = float(np.finfo(np.float64).eps)
 SINGLE_EPSILON = float(np.finfo(np.float32).eps)
 OUTSIDE_DOMAIN = (ValueError, ArithmeticError)
 

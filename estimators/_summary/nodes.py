@@ -7,9 +7,7 @@ from numpy.typing import NDArray
 
 from estimators._compiled import compiled
 from estimators._summary.bins import Bins
-from estimators._validate import Floats
-
-_EPSILON = float(np.finfo(np.float64).eps)
+from estimators._validate import EPSILON, Floats
 
 
 def bin_nodes(bins: Bins) -> tuple[NDArray[np.int64], Floats, Floats]:
@@ -30,7 +28,7 @@ def fill_nodes(moments: Floats, index: NDArray[np.int64], residuals: Floats, wei
         mean, square = moments[row, 1] * share, moments[row, 2] * share
         variance = square - mean * mean
         index[node], residuals[node], weights[node] = row, mean, count
-        if variance > 2 * _EPSILON * (count + 1) * square:
+        if variance > 2 * EPSILON * (count + 1) * square:
             third = moments[row, 3] * share - mean * (3 * variance + mean * mean)
             # The nodes are the roots of x² − 2·lean·x − variance. Neither weighs less than one observation
             # (Chebyshev–Markov–Stieltjes), which bounds the lean where rounding has spoilt the third moment.

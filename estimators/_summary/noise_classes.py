@@ -9,12 +9,11 @@ from numpy.typing import NDArray
 from estimators._compiled import in_threads
 from estimators._summary.bins import Bins, bin_width, merge_all
 from estimators._summary.nodes import bin_nodes
-from estimators._validate import Floats, Reals
+from estimators._validate import EPSILON, Floats, Reals
 
 # A class is the floats that share an exponent and three leading bits: eight classes an octave.
 _DROPPED_BITS = 52 - 3
 _BLOCK = 1 << 18
-_EPSILON = float(np.finfo(np.float64).eps)
 
 
 def informative(sigma: Reals) -> NDArray[np.bool_]:
@@ -55,7 +54,7 @@ def class_nodes(bins: Bins, least: float, width: float) -> tuple[Floats, Floats,
     """
     index, residual, weight = bin_nodes(bins)
     r, r2, _, q, qr, q2 = (bins.moments[:, 1:] / bins.moments[:, :1]).T
-    rounding = 4 * _EPSILON * bins.moments[:, 0]
+    rounding = 4 * EPSILON * bins.moments[:, 0]
     has_two_nodes = np.bincount(index) == 2
     slope = np.divide(qr - q * r, r2 - r * r, out=np.zeros(len(bins)), where=has_two_nodes)
     unexplained = q2 - q * q - slope * (qr - q * r)

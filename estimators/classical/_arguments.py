@@ -5,9 +5,9 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._validate import Floats, finite_array, first_index, real_array, require
+from estimators._validate import EPSILON
 
-EPSILON = float(np.finfo(np.float64).eps)
+from .._validate import Floats, finite_array, first_index, real_array, require
 
 Bounds: TypeAlias = tuple[ArrayLike, ArrayLike]
 UNBOUNDED = (-np.inf, np.inf)

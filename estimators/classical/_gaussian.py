@@ -5,8 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
+from estimators._validate import EPSILON
+
 from .._validate import Floats, finite_array, whole_number
-from ._arguments import EPSILON, precision_of, reciprocal, require_semidefinite, standardize, vector
+from ._arguments import precision_of, reciprocal, require_semidefinite, standardize, vector
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,8 +6,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from estimators._validate import EPSILON
+
 from .._validate import Floats, finite_array
-from ._arguments import EPSILON, vector
+from ._arguments import vector
 from ._noise import Noise
 from ._results import Estimate
 from ._triangle import Triangle, norm, require_enough_rows, upper_triangle

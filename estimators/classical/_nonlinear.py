@@ -6,8 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from estimators._validate import EPSILON
+
 from .._validate import Floats
-from ._arguments import EPSILON, UNBOUNDED, Bounds, reciprocal, start_within, vector
+from ._arguments import UNBOUNDED, Bounds, reciprocal, start_within, vector
 from ._model import Model
 from ._noise import Noise
 from ._results import ConvergenceError, Estimate, on_free_parameters

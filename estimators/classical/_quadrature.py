@@ -3,8 +3,9 @@
 import numpy as np
 from numpy.polynomial import chebyshev
 
+from estimators._validate import EPSILON
+
 from .._validate import Floats
-from ._arguments import EPSILON
 from ._results import ConvergenceError
 from ._survey import MOST_POINTS, Survey
 

@@ -8,8 +8,9 @@ from typing import Self
 
 import numpy as np
 
+from estimators._validate import EPSILON
+
 from .._validate import Floats
-from ._arguments import EPSILON
 from ._steps import suitable_step
 
 HALVINGS = 7
