@@ -1,6 +1,8 @@
 from . import claims as claims
 from . import priors as priors
 from . import strategies as strategies
+from ._balls.enclosure import CertificationError as CertificationError
+from ._balls.enclosure import Enclosure as Enclosure
 from ._kit.cumulants import check_cumulants as check_cumulants
 from ._kit.denoiser import DenoiserReport as DenoiserReport
 from ._kit.denoiser import check_denoiser as check_denoiser
@@ -15,14 +17,12 @@ from ._reference.certified import certified_cumulants as certified_cumulants
 from ._reference.certified import certified_density as certified_density
 from ._reference.certified import certified_lanczos as certified_lanczos
 from ._reference.certified import certified_moments as certified_moments
-from ._reference.enclosure import CertificationError as CertificationError
-from ._reference.enclosure import Enclosure as Enclosure
+from ._reference.channel import ChannelMmse as ChannelMmse
+from ._reference.channel import channel_mmse as channel_mmse
 from ._reference.exact import exact_cumulants as exact_cumulants
 from ._study.rate import Rate as Rate
 from ._study.result import Study as Study
 from ._study.run import study as study
-from ._theory.channel import ChannelMmse as ChannelMmse
-from ._theory.channel import channel_mmse as channel_mmse
 from ._theory.kernels import accurate_kernel as accurate_kernel
 from ._theory.kernels import kernel_error_constant as kernel_error_constant
 from ._theory.kernels import noise_gain as noise_gain

@@ -13,7 +13,7 @@ from estimators._derivatives.black_box import BlackBox, Function
 from estimators._derivatives.noise import noise_level
 from estimators._derivatives.search import LOW_DEGREE, Points
 from estimators._derivatives.window import COUNT, Records
-from estimators._validate import Floats, finite_array, positive_number, real_array, require, whole_number
+from estimators.arguments import Floats, finite_array, positive_number, real_array, require, whole_number
 
 BATCH = 1024
 """Points searched together, which bounds the memory."""

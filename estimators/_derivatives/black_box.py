@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from estimators._validate import EPSILON, Floats
+from estimators.arguments import EPSILON, Floats
 
 Function: TypeAlias = Callable[[Any], Any]
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from estimators._validate import Floats
+from estimators.arguments import Floats
 
 LONGEST_UNROLLED = 11
 """NumPy's `correlate` has a fast loop for this many weights."""

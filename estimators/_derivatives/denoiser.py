@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from estimators import limits
 from estimators._derivatives.adaptive import BATCH, Derivative, Status, differentiate
 from estimators._derivatives.black_box import BlackBox, Function, require_callable
-from estimators._validate import Floats, finite_array, positive_number, whole_number
+from estimators.arguments import Floats, finite_array, positive_number, whole_number
 
 REMEMBERED_BATCHES = 48
 

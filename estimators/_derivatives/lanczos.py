@@ -8,9 +8,9 @@ import numpy as np
 from numpy.polynomial import legendre
 
 from estimators import limits
-from estimators._chebyshev import chebyshev_rule
 from estimators._derivatives.black_box import BlackBox, Function
-from estimators._validate import Floats, finite_array, positive_number, require, whole_number
+from estimators._numerics.chebyshev import chebyshev_rule
+from estimators.arguments import Floats, finite_array, positive_number, require, whole_number
 
 PANEL_DEGREE = 48
 MOST_PANELS = 4096

@@ -17,7 +17,7 @@ import numpy as np
 
 from estimators import limits
 from estimators._derivatives.black_box import Function, require_callable
-from estimators._validate import whole_number
+from estimators.arguments import whole_number
 
 Real: TypeAlias = Any
 Sample: TypeAlias = tuple[Real, Real]

@@ -8,7 +8,7 @@ a true discontinuity is alone.
 import numpy as np
 
 from estimators._derivatives.black_box import BlackBox
-from estimators._validate import Floats
+from estimators.arguments import Floats
 
 INTERVALS = 6
 CELLS = 8

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from estimators import limits
 from estimators._derivatives.correlate import correlate
-from estimators._validate import Floats, finite_array, real_array, whole_number
+from estimators.arguments import Floats, finite_array, real_array, whole_number
 
 DEGREES_AT_ONCE = 12
 """Polynomials held in memory together."""

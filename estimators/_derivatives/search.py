@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from estimators._compiled import compiled
 from estimators._derivatives.black_box import BlackBox
 from estimators._derivatives.window import COUNT, GRID, NODES, READING, Records, read_windows
-from estimators._validate import EPSILON, Floats
+from estimators._numerics.compiled import compiled
+from estimators.arguments import EPSILON, Floats
 
 PROBE_OFFSETS = np.array([0, 7.3e-3, -6.1e-4, 2.9e-5, -3.7e-7, 1.3e-9, -4.3e-13, 1.7e-40])
 """Points off the nodes' grid and ever closer to x. They expose aliasing, and features narrower than the nodes' gaps."""

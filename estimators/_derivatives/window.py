@@ -12,8 +12,8 @@ import numpy as np
 from numpy.polynomial import legendre
 from numpy.typing import NDArray
 
-from estimators._compiled import compiled, compiled_fused, compiled_sums
-from estimators._validate import Floats
+from estimators._numerics.compiled import compiled, compiled_fused, compiled_sums
+from estimators.arguments import Floats
 
 Records: TypeAlias = NDArray[Any]
 

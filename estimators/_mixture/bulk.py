@@ -8,7 +8,7 @@ import numpy as np
 from estimators._mixture import tails
 from estimators._mixture.gaussian import GaussianMixture
 from estimators._mixture.table import InverseTable, Table
-from estimators._validate import Floats
+from estimators.arguments import Floats
 
 EXACT_ROWS = 1 << 14
 """A call with at most this many rows uses no table."""

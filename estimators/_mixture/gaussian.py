@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from estimators import limits
-from estimators._validate import Floats, finite_array, noise_array, require, whole_number
+from estimators.arguments import Floats, finite_array, noise_array, require, whole_number
 
 _WORK_PER_BLOCK = 1 << 18
 
@@ -59,8 +59,8 @@ class GaussianMixture:
         return np.asarray(self._rows(at, sigma, 1)[0])
 
     def _rows(self, at: ArrayLike, sigma: ArrayLike, order: int) -> Floats:
-        from estimators._compiled import in_threads
         from estimators._mixture.kernel import posterior_rows
+        from estimators._numerics.compiled import in_threads
 
         at, sigma = broadcast_noise(finite_array("at", at), noise_array(sigma))
         log_weights, out = np.log(self.weights), np.empty((order + 1, at.size))

@@ -8,8 +8,8 @@ import math
 
 import numpy as np
 
-from estimators._compiled import compiled, compiled_fused, compiled_sums
-from estimators._validate import Floats
+from estimators._numerics.compiled import compiled, compiled_fused, compiled_sums
+from estimators.arguments import Floats
 
 LOG_SQRT_TWO_PI = math.log(2 * math.pi) / 2
 SCRATCH_ROWS = 5

@@ -5,8 +5,8 @@ import math
 import numpy as np
 from numpy.polynomial import chebyshev
 
-from estimators._compiled import compiled_fused
-from estimators._validate import Floats
+from estimators._numerics.compiled import compiled_fused
+from estimators.arguments import Floats
 
 _KNEE, _DEGREE = 5.0, 23
 

@@ -12,12 +12,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from estimators import limits
-from estimators._chebyshev import chebyshev_rule
-from estimators._compiled import in_threads
 from estimators._mixture import table_kernel
 from estimators._mixture.gaussian import GaussianMixture
 from estimators._mixture.table_kernel import STRIPS_PER_OCTAVE, Panels
-from estimators._validate import Floats
+from estimators._numerics.chebyshev import chebyshev_rule
+from estimators._numerics.compiled import in_threads
+from estimators.arguments import Floats
 
 Flags = NDArray[np.bool_]
 Function = Callable[[Floats, Floats], Floats]

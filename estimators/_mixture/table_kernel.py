@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from estimators._compiled import compiled, compiled_sums
-from estimators._validate import Floats
+from estimators._numerics.compiled import compiled, compiled_sums
+from estimators.arguments import Floats
 
 STRIPS_PER_OCTAVE = 2
 

@@ -8,7 +8,6 @@ import math
 
 import numpy as np
 
-from estimators._compiled import compiled, compiled_sums
 from estimators._mixture.kernel import (
     CENTRES,
     LOG_SQRT_TWO_PI,
@@ -20,7 +19,8 @@ from estimators._mixture.kernel import (
     tilt,
 )
 from estimators._mixture.mills import scaled_tails
-from estimators._validate import Floats
+from estimators._numerics.compiled import compiled, compiled_sums
+from estimators.arguments import Floats
 
 # The rows of a law: each component's weight, centre, sd and log weight; the last sigma and its scales; working space.
 _WEIGHT, _CENTRE, _SD, _LOG_WEIGHT, _NOISE, _SCALES, _SCRATCH = 0, 1, 2, 3, 4, 5, 7

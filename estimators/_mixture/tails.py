@@ -5,10 +5,10 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from estimators._compiled import in_threads
 from estimators._mixture import tail_kernel
 from estimators._mixture.gaussian import GaussianMixture
-from estimators._validate import Floats
+from estimators._numerics.compiled import in_threads
+from estimators.arguments import Floats
 
 _WORK_PER_BLOCK = 1 << 16
 

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from estimators._compiled import compiled
-from estimators._validate import Floats
+from estimators._numerics.compiled import compiled
+from estimators.arguments import Floats
 
 MOMENTS = 4
 NOISE_MOMENTS = 3

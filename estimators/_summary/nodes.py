@@ -5,9 +5,9 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from estimators._compiled import compiled
+from estimators._numerics.compiled import compiled
 from estimators._summary.bins import Bins
-from estimators._validate import EPSILON, Floats
+from estimators.arguments import EPSILON, Floats
 
 
 def bin_nodes(bins: Bins) -> tuple[NDArray[np.int64], Floats, Floats]:

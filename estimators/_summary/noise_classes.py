@@ -6,10 +6,10 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import NDArray
 
-from estimators._compiled import in_threads
+from estimators._numerics.compiled import in_threads
 from estimators._summary.bins import Bins, bin_width, merge_all
 from estimators._summary.nodes import bin_nodes
-from estimators._validate import EPSILON, Floats, Reals
+from estimators.arguments import EPSILON, Floats, Reals
 
 # A class is the floats that share an exponent and three leading bits: eight classes an octave.
 _DROPPED_BITS = 52 - 3

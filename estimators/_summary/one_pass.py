@@ -13,9 +13,9 @@ from numba import types
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from estimators._compiled import CORES, compiled, in_threads
+from estimators._numerics.compiled import CORES, compiled, in_threads
 from estimators._summary.bins import MOMENTS, Bins, merge_all
-from estimators._validate import Floats, Reals, require_finite
+from estimators.arguments import Floats, Reals, require_finite
 
 PAGE_BITS = 9
 PAGE = 1 << PAGE_BITS

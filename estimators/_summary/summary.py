@@ -9,7 +9,7 @@ from estimators._summary.bins import Bins, bin_width
 from estimators._summary.nodes import bin_nodes
 from estimators._summary.noise_classes import bin_classes, class_nodes, informative, merge_classes
 from estimators._summary.one_pass import bin_sample
-from estimators._validate import Floats, Reals, require_finite
+from estimators.arguments import Floats, Reals, require_finite
 
 # Up to this many rows cost no more than their bins would, so they are kept as well, and used where that is more exact.
 KEPT_ROWS = 1 << 14

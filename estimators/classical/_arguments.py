@@ -5,9 +5,9 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from estimators._validate import EPSILON
+from estimators.arguments import EPSILON
 
-from .._validate import Floats, finite_array, first_index, real_array, require
+from ..arguments import Floats, finite_array, first_index, real_array, require
 
 Bounds: TypeAlias = tuple[ArrayLike, ArrayLike]
 UNBOUNDED = (-np.inf, np.inf)

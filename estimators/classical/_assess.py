@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from estimators import limits
 
-from .._validate import Floats, whole_number
+from ..arguments import Floats, whole_number
 from ._arguments import definite_factor, vector
 
 Data = TypeVar("Data")

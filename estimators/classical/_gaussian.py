@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from estimators._validate import EPSILON
+from estimators.arguments import EPSILON
 
-from .._validate import Floats, finite_array, whole_number
+from ..arguments import Floats, finite_array, whole_number
 from ._arguments import precision_of, reciprocal, require_semidefinite, standardize, vector
 
 

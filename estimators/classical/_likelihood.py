@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._derivatives.black_box import OUTSIDE_DOMAIN
-from .._validate import Floats, real_array
+from ..arguments import Floats, real_array
 from ._arguments import UNBOUNDED, Bounds, start_within
 from ._results import ConvergenceError, Estimate, on_free_parameters
 from ._steps import first_steps

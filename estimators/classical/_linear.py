@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from estimators._validate import EPSILON
+from estimators.arguments import EPSILON
 
-from .._validate import Floats, finite_array
+from ..arguments import Floats, finite_array
 from ._arguments import vector
 from ._noise import Noise
 from ._results import Estimate

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._derivatives.black_box import OUTSIDE_DOMAIN
-from .._validate import Floats, real_array, require
+from ..arguments import Floats, real_array, require
 from ._arguments import precision_of
 from ._noise import Noise
 from ._steps import first_steps, suitable_step

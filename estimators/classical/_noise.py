@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._validate import Floats, finite_array, require
+from ..arguments import Floats, finite_array, require
 from ._arguments import definite_factor
 
 

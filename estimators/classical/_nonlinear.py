@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from estimators._validate import EPSILON
+from estimators.arguments import EPSILON
 
-from .._validate import Floats
+from ..arguments import Floats
 from ._arguments import UNBOUNDED, Bounds, reciprocal, start_within, vector
 from ._model import Model
 from ._noise import Noise

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._derivatives.black_box import Function
-from .._validate import finite_array, real_array
+from ..arguments import finite_array, real_array
 from ._arguments import UNBOUNDED, vector
 from ._gaussian import Posterior
 from ._quadrature import explore

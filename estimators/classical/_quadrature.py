@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.polynomial import chebyshev
 
-from estimators._validate import EPSILON
+from estimators.arguments import EPSILON
 
-from .._validate import Floats
+from ..arguments import Floats
 from ._results import ConvergenceError
 from ._survey import MOST_POINTS, Survey
 

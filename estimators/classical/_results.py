@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._validate import Floats
+from ..arguments import Floats
 
 
 class ConvergenceError(ValueError):

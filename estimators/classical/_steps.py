@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from .._validate import Floats
+from ..arguments import Floats
 
 SMALLEST, LARGEST = 1e-300, 1e150
 

@@ -8,9 +8,9 @@ from typing import Self
 
 import numpy as np
 
-from estimators._validate import EPSILON
+from estimators.arguments import EPSILON
 
-from .._validate import Floats
+from ..arguments import Floats
 from ._steps import suitable_step
 
 HALVINGS = 7

@@ -10,10 +10,10 @@ from typing import Self
 
 import numpy as np
 
-from estimators._validate import EPSILON
+from estimators.arguments import EPSILON
 
 from .._derivatives.black_box import BlackBox, Function
-from .._validate import Floats
+from ..arguments import Floats
 from ._results import ConvergenceError
 
 MOST_POINTS = 400_000

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .._validate import Floats
+from ..arguments import Floats
 from ._arguments import reciprocal
 
 

@@ -66,10 +66,10 @@ def estimate(file: str, **options: Any) -> None:
     _check(options)
 
     import estimators as est
-    from estimators._validate import positive_number, whole_number
-    from lanczos_verify._files.job import Job
-    from lanczos_verify._files.layout import Hints
-    from lanczos_verify._files.passes import Results
+    from estimators._tables.job import Job
+    from estimators._tables.layout import Hints
+    from estimators._tables.passes import Results
+    from estimators.arguments import positive_number, whole_number
 
     order = whole_number("--order", options["order"], least=1, most=est.limits.ORDER)
     tuning = {name: options[name] for name in ("bandwidth", "step") if options[name] is not None}

@@ -21,7 +21,7 @@ def simulate(prior: str, sigma: float, rows: int, seed: int) -> None:
     """
     import numpy as np
 
-    from estimators._validate import positive_number
+    from estimators.arguments import positive_number
     from lanczos_verify import priors
 
     law, sigma, rng = priors.parse(prior), positive_number("--sigma", sigma), np.random.default_rng(seed)

@@ -52,7 +52,7 @@ def study(prior: str, method: str, workers: int | None, plot: str | None, as_jso
 
     import estimators as est
     import lanczos_verify as lv
-    from lanczos_verify._files.destination import open_output, plot_format
+    from estimators._tables.destination import open_output, plot_format
 
     with ExitStack() as stack:
         # The plot's file is opened first, so that a bad name is refused before a long run.

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from estimators._validate import Floats
+from estimators.arguments import Floats
 from lanczos_verify._kit.problems import EPSILON, CumulantProblem
 from lanczos_verify._kit.search import answer, compare, precision, search
-from lanczos_verify.strategies import cumulant_problems
+from lanczos_verify._kit.strategies import cumulant_problems
 
 
 def check_cumulants(

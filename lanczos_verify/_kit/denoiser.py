@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 import estimators
 from estimators import limits
-from estimators._validate import finite_array, positive_number, whole_number
+from estimators.arguments import finite_array, positive_number, whole_number
 
 SAFETY = 4
 """The errors of the derivatives are estimates, not bounds, so each is widened by this factor."""

@@ -6,7 +6,7 @@ from typing import Any
 from lanczos_verify._kit.functions import SmoothFunction
 from lanczos_verify._kit.problems import EPSILON, STEP_ALLOWANCE, DerivativeProblem
 from lanczos_verify._kit.search import answer, compare, precision, search
-from lanczos_verify.strategies import derivative_problems
+from lanczos_verify._kit.strategies import derivative_problems
 
 
 def check_derivative(

@@ -10,8 +10,8 @@ import sympy as sp
 from flint import arb_series
 
 from estimators import limits
-from estimators._validate import whole_number
-from lanczos_verify._reference.balls import derivatives, working
+from estimators.arguments import whole_number
+from lanczos_verify._balls.precision import derivatives, working
 
 Shape: TypeAlias = Callable[[Any, Any], Any]
 

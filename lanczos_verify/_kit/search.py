@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from hypothesis.database import InMemoryExampleDatabase
 
 from estimators import limits
-from estimators._validate import Floats, positive_number, real_array, whole_number
+from estimators.arguments import Floats, positive_number, real_array, whole_number
 from lanczos_verify._kit.problems import EPSILON
 
 Problem = TypeVar("Problem")

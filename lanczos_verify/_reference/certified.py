@@ -8,15 +8,15 @@ import sympy as sp
 from flint import arb
 
 from estimators import limits
-from estimators._validate import whole_number
+from estimators.arguments import whole_number
 
+from .._balls.enclosure import Enclosure
+from .._balls.numbers import Number, exact, positive
+from .._balls.precision import ball, derivatives
+from .._balls.refine import powers, refine
+from ..priors._measures.base import Measure
 from ..priors.base import Prior, checked_prior
-from .balls import ball, derivatives
-from .enclosure import Enclosure
 from .lanczos import lanczos_values
-from .measures.base import Measure
-from .numbers import Number, exact, positive
-from .refine import powers, refine
 
 
 def certified_cumulants(prior: Prior, y: Number, sigma: Number, order: int = 4, digits: int = 50) -> list[Enclosure]:

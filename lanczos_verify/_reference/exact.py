@@ -3,13 +3,13 @@
 import sympy as sp
 
 from estimators import limits
-from estimators._validate import whole_number
+from estimators.arguments import whole_number
 
+from .._balls.numbers import Number, exact, positive
 from .._theory.posterior import cumulants_from_moments
+from ..priors._measures.atom import Atom
+from ..priors._measures.log_quadratic import LogQuadratic
 from ..priors.base import Prior, checked_prior
-from .measures.atom import Atom
-from .measures.log_quadratic import LogQuadratic
-from .numbers import Number, exact, positive
 
 
 def exact_cumulants(prior: Prior, y: Number, sigma: Number, order: int = 4) -> list[sp.Expr]:

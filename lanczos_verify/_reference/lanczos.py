@@ -10,10 +10,10 @@ from collections.abc import Callable
 import sympy as sp
 from flint import arb, arb_poly, ctx, fmpq_poly
 
-from .balls import ball, coefficients, working
-from .enclosure import CertificationError
-from .measures.base import Measure
-from .refine import MOST_BITS
+from .._balls.enclosure import CertificationError
+from .._balls.precision import ball, coefficients, working
+from .._balls.refine import MOST_BITS
+from ..priors._measures.base import Measure
 
 # A panel's half-width is 2^-LEAST_GAIN of a radius of convergence or less, so each term gains that many bits.
 LEAST_GAIN = 2

@@ -7,12 +7,12 @@ from typing import NamedTuple
 import sympy as sp
 
 from estimators import limits
-from estimators._validate import whole_number
+from estimators.arguments import whole_number
 
+from .._balls.enclosure import Enclosure
+from .._balls.numbers import Number, exact, positive
 from ..priors.base import Prior
 from .certified import certified_cumulants, certified_density, certified_lanczos, certified_moments
-from .enclosure import Enclosure
-from .numbers import Number, exact, positive
 
 # With these, the last digit printed is the nearest one unless the value is within 10^-10 of a tie.
 GUARD_DIGITS = 10

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.polynomial import chebyshev, legendre
 
 import estimators as est
-from estimators._validate import Floats
+from estimators.arguments import Floats
 from lanczos_verify._reference.certified import certified_cumulants
 from lanczos_verify.priors import Prior
 

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from estimators._validate import Floats
+from estimators.arguments import Floats
 from lanczos_verify._study.curves import Reference
 from lanczos_verify._study.result import Study
 from lanczos_verify._study.theorem import theorem_window

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from estimators._validate import Floats
+from estimators.arguments import Floats
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 import estimators as est
-from estimators._validate import Floats
+from estimators.arguments import Floats
 from lanczos_verify._study.rate import Rate, fit_rate
 from lanczos_verify._study.simulate import Experiment
 from lanczos_verify._study.theorem import theorem_bound, theorem_exponent

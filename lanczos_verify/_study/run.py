@@ -12,7 +12,7 @@ import numpy as np
 
 import estimators as est
 from estimators import limits
-from estimators._validate import Floats, finite_array, positive_number, whole_number
+from estimators.arguments import Floats, finite_array, positive_number, whole_number
 from lanczos_verify._study.curves import Reference, Targets
 from lanczos_verify._study.rate import standard_error
 from lanczos_verify._study.result import Row, Study

@@ -19,7 +19,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 import estimators as est
-from estimators._validate import Floats
+from estimators.arguments import Floats
 from lanczos_verify.priors import Prior
 
 T = TypeVar("T")

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 import sympy as sp
 
-from .._reference.numbers import exact, interval
+from .._balls.numbers import exact, interval
 from .integrals import Piece, closed_form, general_form, spot_check, tidy
 
 Support: TypeAlias = tuple[sp.Symbol, Any, Any]

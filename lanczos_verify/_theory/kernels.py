@@ -7,7 +7,7 @@ Equation (5) is p = 1.
 import sympy as sp
 
 from estimators import limits
-from estimators._validate import whole_number
+from estimators.arguments import whole_number
 
 from .lanczos import _index, lanczos_constant, legendre_kernel
 

@@ -9,7 +9,7 @@ import sympy as sp
 from mpmath.libmp import prec_to_dps
 
 from estimators import limits
-from estimators._validate import whole_number
+from estimators.arguments import whole_number
 
 
 def beta_integral(n: sp.Expr, j: sp.Expr) -> sp.Expr:

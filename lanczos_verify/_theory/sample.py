@@ -7,7 +7,7 @@ from functools import cache
 import sympy as sp
 from sympy.utilities.iterables import multiset_partitions
 
-from estimators._validate import whole_number
+from estimators.arguments import whole_number
 
 from .family import Family
 from .integrals import Piece, closed_form, tidy

@@ -3,8 +3,8 @@
 import sympy as sp
 
 from .. import priors
+from .._balls.numbers import exact
 from .._reference.certified import certified_cumulants
-from .._reference.numbers import exact
 from .._theory.euler import half_line_integral
 from .._theory.notation import Label, equation
 from . import Work, claim

@@ -7,7 +7,7 @@ import numpy as np
 import sympy as sp
 
 from estimators import classical
-from estimators._validate import Floats
+from estimators.arguments import Floats
 
 from .._theory.likelihood import EstimatorMoments, estimator_moments, fisher_information
 from .._theory.notation import Label, equation

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 import estimators as est
-from estimators._validate import Floats
+from estimators.arguments import Floats
 
 from .. import priors
 from .._study.curves import Reference

@@ -6,7 +6,7 @@ import numpy as np
 import sympy as sp
 
 import estimators as est
-from estimators._validate import Floats
+from estimators.arguments import Floats
 
 from .._theory.notation import Label, at_least, at_most, equation
 from .._theory.posterior import normal_density, y

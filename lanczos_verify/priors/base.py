@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from estimators._validate import Floats, whole_number
+from estimators.arguments import Floats, whole_number
 
-from .._reference.measures.base import Measure
-from .._reference.numbers import literal
+from .._balls.numbers import literal
+from ._measures.base import Measure
 
 
 class Prior(ABC):

@@ -1,6 +1,6 @@
 """The Cauchy prior."""
 
-from .._reference.numbers import Number
+from .._balls.numbers import Number
 from .student_t import StudentT
 
 

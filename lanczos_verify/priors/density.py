@@ -5,14 +5,14 @@ from functools import cached_property
 import numpy as np
 import sympy as sp
 
-from estimators._validate import Floats
+from estimators.arguments import Floats
 
-from .._reference.measures.integrated import Integrated, mean_or_variance
-from .._reference.measures.recognise import closed_form
-from .._reference.numbers import Number, interval, listed
-from .._reference.quadrature.formula import translate
-from .._reference.quadrature.pieces import Piece, smooth_pieces
-from .._reference.quadrature.survey import Envelope, Survey
+from .._balls.numbers import Number, interval, listed
+from .._balls.quadrature.formula import translate
+from .._balls.quadrature.pieces import Piece, smooth_pieces
+from .._balls.quadrature.survey import Envelope, Survey
+from ._measures.integrated import Integrated, mean_or_variance
+from ._measures.recognise import closed_form
 from .base import Prior
 
 MOMENT_DIGITS = 30

@@ -6,11 +6,11 @@ from functools import cached_property
 import numpy as np
 import sympy as sp
 
-from estimators._validate import Floats
+from estimators.arguments import Floats
 
-from .._reference.measures.atom import Atom
-from .._reference.measures.blend import blend
-from .._reference.numbers import Number, exact, listed, probabilities
+from .._balls.numbers import Number, exact, listed, probabilities
+from ._measures.atom import Atom
+from ._measures.blend import blend
 from .base import Prior
 
 

@@ -3,10 +3,10 @@
 import numpy as np
 import sympy as sp
 
-from estimators._validate import Floats
+from estimators.arguments import Floats
 
-from .._reference.measures.log_quadratic import LogQuadratic
-from .._reference.numbers import Number, positive
+from .._balls.numbers import Number, positive
+from ._measures.log_quadratic import LogQuadratic
 from .base import Prior
 
 

@@ -3,11 +3,11 @@
 import numpy as np
 import sympy as sp
 
-from estimators._validate import Floats
+from estimators.arguments import Floats
 
-from .._reference.measures.blend import Blend
-from .._reference.measures.log_quadratic import LogQuadratic
-from .._reference.numbers import Number, exact, positive
+from .._balls.numbers import Number, exact, positive
+from ._measures.blend import Blend
+from ._measures.log_quadratic import LogQuadratic
 from .base import Prior
 
 

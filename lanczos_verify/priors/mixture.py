@@ -6,10 +6,10 @@ from functools import cached_property
 import numpy as np
 import sympy as sp
 
-from estimators._validate import Floats
+from estimators.arguments import Floats
 
-from .._reference.measures.blend import blend
-from .._reference.numbers import Number, listed, probabilities
+from .._balls.numbers import Number, listed, probabilities
+from ._measures.blend import blend
 from .base import Prior, checked_prior
 
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from estimators._validate import Floats
+from estimators.arguments import Floats
 
-from .._reference.measures.log_quadratic import LogQuadratic
-from .._reference.numbers import Number, exact, positive
+from .._balls.numbers import Number, exact, positive
+from ._measures.log_quadratic import LogQuadratic
 from .base import Prior
 
 

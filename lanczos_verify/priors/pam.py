@@ -1,9 +1,9 @@
 """Pulse-amplitude modulation."""
 
 from estimators import limits
-from estimators._validate import whole_number
+from estimators.arguments import whole_number
 
-from .._reference.numbers import Number, positive
+from .._balls.numbers import Number, positive
 from .discrete import Discrete
 
 

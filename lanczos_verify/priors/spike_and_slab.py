@@ -1,6 +1,6 @@
 """The spike-and-slab prior."""
 
-from .._reference.numbers import Number, exact
+from .._balls.numbers import Number, exact
 from .base import Prior, checked_prior
 from .discrete import Discrete
 from .mixture import Mixture

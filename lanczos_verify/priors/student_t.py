@@ -3,12 +3,12 @@
 import numpy as np
 import sympy as sp
 
-from estimators._validate import Floats
+from estimators.arguments import Floats
 
-from .._reference.measures.integrated import Integrated
-from .._reference.numbers import Number, exact, positive
-from .._reference.quadrature.formula import Power, X
-from .._reference.quadrature.pieces import Piece
+from .._balls.numbers import Number, exact, positive
+from .._balls.quadrature.formula import Power, X
+from .._balls.quadrature.pieces import Piece
+from ._measures.integrated import Integrated
 from .base import Prior
 
 

@@ -10,7 +10,7 @@ import sympy as sp
 
 from estimators import limits
 
-from .._reference.numbers import exact
+from .._balls.numbers import exact
 from .base import Prior
 
 NAMES = {"x": sp.Symbol("x", real=True), "pi": sp.pi, "e": sp.E, "inf": sp.oo, "oo": sp.oo}

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import estimators as est
-from estimators._fits.checks import contradiction
+from estimators._bayes.checks import contradiction
 from estimators._summary.summary import WeightedSample
 
 RNG = np.random.default_rng(6)

@@ -3,8 +3,8 @@ import pytest
 from scipy import stats
 
 import estimators as est
-from estimators._methods import npmle_search
-from estimators._methods.npmle import ROUNDING_GAP
+from estimators._bayes import npmle_search
+from estimators._bayes.npmle import ROUNDING_GAP
 
 
 def simulated(count, spread=1.0, unequal=True):

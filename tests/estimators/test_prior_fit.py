@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 import estimators as est
-from estimators._fits.band import cumulant_band
+from estimators._bayes.band import cumulant_band
 
 RNG = np.random.default_rng(7)
 SIGMA = RNG.uniform(0.5, 2, 400)

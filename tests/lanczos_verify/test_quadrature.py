@@ -9,13 +9,13 @@ from hypothesis import strategies as st
 
 import lanczos_verify as lv
 from lanczos_verify import priors as p
-from lanczos_verify._reference.balls import working
-from lanczos_verify._reference.quadrature.arithmetic import Points
-from lanczos_verify._reference.quadrature.cells import Likelihood, Panel, cover_near
-from lanczos_verify._reference.quadrature.ends import end_of
-from lanczos_verify._reference.quadrature.formula import translate
-from lanczos_verify._reference.quadrature.gauss import choose_rule, weighted_nodes
-from lanczos_verify._reference.quadrature.integrate import Integral
+from lanczos_verify._balls.precision import working
+from lanczos_verify._balls.quadrature.arithmetic import Points
+from lanczos_verify._balls.quadrature.cells import Likelihood, Panel, cover_near
+from lanczos_verify._balls.quadrature.ends import end_of
+from lanczos_verify._balls.quadrature.formula import translate
+from lanczos_verify._balls.quadrature.gauss import choose_rule, weighted_nodes
+from lanczos_verify._balls.quadrature.integrate import Integral
 
 x = sp.Symbol("x", real=True)
 # Equal to 1, which keeps a formula from being recognised as a closed form.

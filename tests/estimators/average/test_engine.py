@@ -6,12 +6,12 @@ from scipy import stats
 from scipy.special import logsumexp
 
 import estimators as est
-from estimators._methods.average import families, shapes, splines
-from estimators._methods.average.groups import groups
-from estimators._methods.average.likelihood import expand, log_posterior
-from estimators._methods.average.nodes import Frame, sketch
-from estimators._methods.average.odds import COST_OF_A_PART, LOG_ODDS
-from estimators._methods.average.search import Search
+from estimators._bayes.average import families, shapes, splines
+from estimators._bayes.average.groups import groups
+from estimators._bayes.average.likelihood import expand, log_posterior
+from estimators._bayes.average.nodes import Frame, sketch
+from estimators._bayes.average.odds import COST_OF_A_PART, LOG_ODDS
+from estimators._bayes.average.search import Search
 from estimators._summary.summary import WeightedSample
 
 FRAME = Frame(centre=0.0, unit=1.0, spread=2.0, lower=-7.0, upper=9.0, count=150.0)

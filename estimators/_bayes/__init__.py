@@ -1,0 +1,1 @@
+"""The methods that fit a prior, and the fit that they return."""

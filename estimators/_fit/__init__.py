@@ -1,0 +1,1 @@
+"""The ways in: arrays, streams and Dask, each through a summary to a fit."""

@@ -1,0 +1,58 @@
+"""Dask arrays: each chunk goes through the code for arrays in memory, on whichever scheduler is active."""
+
+import math
+import re
+from functools import reduce
+from operator import add
+from typing import TYPE_CHECKING
+
+import dask
+import dask.array as da
+import numpy as np
+from numpy.typing import ArrayLike
+
+from estimators._fit.fit import summarize
+from estimators._interface.fit import is_dask_array
+from estimators._interface.lazy import chunked_like
+from estimators.arguments import Floats
+
+if TYPE_CHECKING:
+    from estimators._interface.method import Method
+    from estimators._summary.summary import Summary
+
+MERGED_AT_ONCE = 8
+
+
+def summarize_chunks(y: da.Array, sigma: ArrayLike, method: "Method", total: int | None) -> "Summary":
+    """Summarize each chunk where it lies, and merge the summaries in a tree of fixed shape."""
+    if y.ndim != 1:
+        raise ValueError(f"y has shape {y.shape}; pass one dimension, for instance with y.ravel()")
+    if total is None and not math.isnan(y.size):
+        total = y.size
+    noise = chunked_like(y, sigma)
+    noises = noise.to_delayed() if is_dask_array(noise) else [noise] * y.npartitions
+    starts = np.cumsum((0, *y.chunks[0][:-1])).tolist()
+    shared = dask.delayed(method, traverse=False)
+    parts = [
+        dask.delayed(_summarize_chunk)(*chunk, shared, total)
+        for chunk in zip(y.to_delayed(), noises, starts, strict=True)
+    ]
+    while len(parts) > 1:
+        groups = range(0, len(parts), MERGED_AT_ONCE)
+        parts = [dask.delayed(_merge)(*parts[start : start + MERGED_AT_ONCE]) for start in groups]
+    summary: Summary = parts[0].compute()
+    return summary
+
+
+def _summarize_chunk(y: Floats, sigma: ArrayLike, start: float, method: "Method", total: int | None) -> "Summary":
+    try:
+        return summarize(y, sigma, method, total=total)
+    except ValueError as error:
+        if math.isnan(start):
+            raise ValueError(f"in one of the chunks, {error}") from None
+        # The index in the message counts from the start of this chunk.
+        raise ValueError(re.sub(r"(?<=\w\[)\d+", lambda at: f"{int(at[0]) + start:.0f}", str(error), count=1)) from None
+
+
+def _merge(*parts: "Summary") -> "Summary":
+    return reduce(add, parts)

@@ -1,0 +1,109 @@
+"""The way in: data → Summary → method → fit."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, TypeAlias, overload
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from estimators import limits
+from estimators._bayes.method import PriorMethod
+from estimators._interface.fit import Fit, is_dask_array
+from estimators._interface.method import Method
+from estimators._paper.lanczos import Lanczos
+from estimators._summary.summary import Summary
+from estimators.arguments import observations, positive_number, whole_number
+
+if TYPE_CHECKING:
+    from estimators._bayes.fit import PriorFit
+
+Data: TypeAlias = ArrayLike | Iterator[ArrayLike] | Summary
+
+
+@overload
+def fit(y: Data, sigma: ArrayLike | None = None, method: PriorMethod | None = None) -> "PriorFit": ...
+@overload
+def fit(y: Data, sigma: ArrayLike | None = None, method: Method = ...) -> Fit: ...
+def fit(y: Data, sigma: ArrayLike | None = None, method: Method | None = None) -> Fit:
+    """Estimate the posterior of X from observations y = X + N(0, sigma²).
+
+    `y` is a list, an array, a column, a Dask array, an iterator over batches, or a `Summary`. `sigma` is one number
+    or one for each observation; a `Summary` holds its own. The default method is `ModelAverage()`.
+
+    >>> import estimators as est
+    >>> est.fit([-3.0, 3.0], 1.0, est.NormalPrior()).cumulants(4.5, order=2).round(4)
+    array([4.    , 0.8889])
+    """
+    method = _checked(method)
+    if isinstance(y, Summary):
+        if sigma is not None and not np.array_equal(sigma, np.asarray(y.sigma)):
+            raise ValueError("the Summary holds a different sigma of its own; leave sigma out")
+        summary = y
+    elif sigma is None:
+        raise TypeError("sigma is missing; pass the noise's standard deviation, as one number or one for each row")
+    elif isinstance(y, Iterator) or is_dask_array(y):
+        summary = summarize(y, sigma, method)
+    elif isinstance(method, Lanczos) and method.digits is not None:
+        from estimators._paper.precise import PreciseFit
+
+        return PreciseFit(method, y, sigma)
+    else:
+        values = observations(y)
+        summary = summarize(values, sigma, method, total=len(values))
+    _check_usable(summary, method)
+    return method.fit(summary)
+
+
+def summarize(
+    y: ArrayLike | Iterator[ArrayLike], sigma: ArrayLike, method: Method | None = None, *, total: int | None = None
+) -> Summary:
+    """Reduce one batch to a `Summary` for `method`. Add the summaries of all batches, and pass the sum to `fit`.
+
+    `total` is the number of rows in all batches together. Knowing it lets `Kde` and `Lanczos` use wider bins.
+
+    >>> summarize([0.0, 1.0], 1.0) + summarize([1.0, 2.0], 1.0)
+    Summary(4 rows in 3 bins, sigma 1)
+    """
+    method = _checked(method)
+    if total is not None:
+        total = whole_number("total", total, least=0, most=np.iinfo(np.int64).max)
+    if is_dask_array(y):
+        from estimators._fit.chunks import summarize_chunks
+
+        return summarize_chunks(y, sigma, method, total)
+    if isinstance(y, Iterator):
+        sigma = positive_number("sigma, for an iterator over batches,", sigma)
+        parts = (summarize(batch, sigma, method, total=total) for batch in y)
+        return sum(parts, summarize([], sigma, method, total=total))
+    values = observations(y)
+    noise = method.checked_sigma(sigma, len(values))
+    return Summary.of(values, noise, method.widest_bin(noise if isinstance(noise, float) else 1.0, total))
+
+
+def _checked(method: object) -> Method:
+    if method is None:
+        from estimators._bayes.average import ModelAverage
+
+        return ModelAverage()
+    if not isinstance(method, Method):
+        raise TypeError(
+            f"method is {method!r}; pass an instance: ModelAverage(), Npmle(), NormalPrior(), Kde() or Lanczos()"
+        )
+    return method
+
+
+def _check_usable(summary: Summary, method: Method) -> None:
+    if not summary.count:
+        raise ValueError("y is empty; pass at least one observation")
+    if not summary.extremes:
+        raise ValueError("every sigma is 0 or inf, and such rows say nothing about the prior; include noisy rows")
+    if isinstance(method, PriorMethod) and abs(farthest := max(summary.extremes, key=abs)) > limits.SCALE:
+        raise ValueError(f"y holds {farthest:g}, past the limit of {limits.SCALE:g}; drop that row, or change units")
+    if summary.sigma is None and not isinstance(method, PriorMethod):
+        raise method.several_sigmas("the Summary has one for each row")
+    widest = method.widest_bin(summary.sigma or 1.0, summary.count)
+    if summary.width > widest:
+        raise ValueError(
+            f"the Summary's bins are {summary.width:g} wide, but {method!r} needs at most {widest:g}; "
+            "pass this method to summarize, with the right total or none"
+        )

@@ -1,0 +1,1 @@
+"""The paper's estimator, equations (7) and (8)."""

@@ -1,0 +1,1 @@
+"""Ball arithmetic and quadrature, which know no prior."""
