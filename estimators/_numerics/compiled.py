@@ -6,9 +6,11 @@ from typing import ParamSpec, TypeVar, cast
 
 import numba
 
+from estimators._numerics.cores import usable_cores
+
 P = ParamSpec("P")
 T = TypeVar("T")
-CORES: int = numba.config.NUMBA_NUM_THREADS
+CORES = usable_cores()
 
 
 def compiled(function: Callable[P, T]) -> Callable[P, T]:
@@ -43,5 +45,5 @@ def in_threads(work: Callable[[slice], T], count: int, *, block: int) -> list[T]
     slices = [slice(start, min(start + block, count)) for start in range(0, count, block)]
     if len(slices) < 2:
         return [work(part) for part in slices]
-    with ThreadPoolExecutor(min(len(slices), CORES)) as pool:
+    with ThreadPoolExecutor(min(len(slices), usable_cores())) as pool:
         return list(pool.map(work, slices))
