@@ -15,11 +15,13 @@ from .._balls.numbers import Number, exact, positive
 from .._balls.precision import ball, derivatives
 from .._balls.refine import powers, refine
 from ..priors._measures.base import Measure
-from ..priors.base import Prior, checked_prior
+from ..priors.base import PriorLike, checked_prior
 from .lanczos import lanczos_values
 
 
-def certified_cumulants(prior: Prior, y: Number, sigma: Number, order: int = 4, digits: int = 50) -> list[Enclosure]:
+def certified_cumulants(
+    prior: PriorLike, y: Number, sigma: Number, order: int = 4, digits: int = 50
+) -> list[Enclosure]:
     """Enclose κ_1 … κ_order of X given Y = y.
 
     >>> from lanczos_verify.priors import Uniform
@@ -38,7 +40,7 @@ def certified_cumulants(prior: Prior, y: Number, sigma: Number, order: int = 4, 
     )
 
 
-def certified_moments(prior: Prior, y: Number, sigma: Number, order: int = 4, digits: int = 50) -> list[Enclosure]:
+def certified_moments(prior: PriorLike, y: Number, sigma: Number, order: int = 4, digits: int = 50) -> list[Enclosure]:
     """Enclose E[X^k | Y = y] for k = 1 … order."""
     measure, y, sigma, order, digits = _checked(prior, y, sigma, order, digits)
     symmetric = y == 0 and measure.is_symmetric_about(y)
@@ -52,7 +54,7 @@ def certified_moments(prior: Prior, y: Number, sigma: Number, order: int = 4, di
     return refine(moments, digits=digits, terms=order + 1, units=powers(sigma, order), zero_digits=measure.zero_digits)
 
 
-def certified_density(prior: Prior, y: Number, sigma: Number, digits: int = 50) -> Enclosure:
+def certified_density(prior: PriorLike, y: Number, sigma: Number, digits: int = 50) -> Enclosure:
     """Enclose f(y), the density of Y."""
     measure, y, sigma, _, digits = _checked(prior, y, sigma, 1, digits)
 
@@ -64,7 +66,7 @@ def certified_density(prior: Prior, y: Number, sigma: Number, digits: int = 50) 
 
 
 def certified_lanczos(
-    prior: Prior, y: Number, sigma: Number, order: int = 4, *, step: Number, digits: int = 50
+    prior: PriorLike, y: Number, sigma: Number, order: int = 4, *, step: Number, digits: int = 50
 ) -> list[Enclosure]:
     """Enclose σ^2k D_h^(k) m(y) for k = 0 … order − 1, where m is the true posterior mean and h is `step`.
 
@@ -82,7 +84,7 @@ def certified_lanczos(
 
 
 def _checked(
-    prior: Prior, y: Number, sigma: Number, order: int, digits: int
+    prior: PriorLike, y: Number, sigma: Number, order: int, digits: int
 ) -> tuple[Measure, sp.Expr, sp.Expr, int, int]:
     return (
         checked_prior(prior).measure,

@@ -9,10 +9,10 @@ from .._balls.numbers import Number, exact, positive
 from .._theory.posterior import cumulants_from_moments
 from ..priors._measures.atom import Atom
 from ..priors._measures.log_quadratic import LogQuadratic
-from ..priors.base import Prior, checked_prior
+from ..priors.base import PriorLike, checked_prior
 
 
-def exact_cumulants(prior: Prior, y: Number, sigma: Number, order: int = 4) -> list[sp.Expr]:
+def exact_cumulants(prior: PriorLike, y: Number, sigma: Number, order: int = 4) -> list[sp.Expr]:
     """Return κ_1 … κ_order of X given Y = y as SymPy expressions. y, σ and the prior's parameters may be symbols.
 
     Normal, discrete, uniform, Laplace and exponential priors have closed forms, and so do their mixtures.

@@ -9,6 +9,7 @@ from .gamma import Gamma
 from .laplace import Laplace
 from .mixture import Mixture
 from .normal import Normal
+from .normal_mixture import NormalMixture
 from .pam import Pam
 from .spike_and_slab import SpikeAndSlab
 from .student_t import StudentT
@@ -24,6 +25,7 @@ __all__ = [
     "Laplace",
     "Mixture",
     "Normal",
+    "NormalMixture",
     "Pam",
     "Prior",
     "SpikeAndSlab",

@@ -2,11 +2,12 @@
 
 import sys
 from abc import ABC, abstractmethod
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import sympy as sp
 
+from estimators import GaussianMixture
 from estimators.arguments import Floats, whole_number
 
 from .._balls.numbers import literal
@@ -53,7 +54,17 @@ class Prior(ABC):
         return type(self), self._arguments
 
 
+PriorLike: TypeAlias = Prior | GaussianMixture
+
+
 def checked_prior(prior: object, name: str = "prior") -> Prior:
+    """Return a prior of this package as it is, and a fit's `prior` as the same law with exact parameters."""
+    if isinstance(prior, GaussianMixture):
+        from .normal_mixture import NormalMixture
+
+        return NormalMixture(prior.weights, prior.means, prior.variances)
     if not isinstance(prior, Prior):
-        raise TypeError(f"{name} is {prior!r}; pass one from lanczos_verify.priors, or read text with priors.parse")
+        raise TypeError(
+            f"{name} is {prior!r}; pass one from lanczos_verify.priors or `fit.prior`, or read text with priors.parse"
+        )
     return prior

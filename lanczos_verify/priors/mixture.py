@@ -10,13 +10,13 @@ from estimators.arguments import Floats
 
 from .._balls.numbers import Number, listed, probabilities
 from ._measures.blend import blend
-from .base import Prior, checked_prior
+from .base import Prior, PriorLike, checked_prior
 
 
 class Mixture(Prior):
     """X is drawn from `priors[i]` with probability ∝ `weights[i]`. The weights are equal if none are given."""
 
-    def __init__(self, priors: Iterable[Prior], weights: Iterable[Number] | None = None) -> None:
+    def __init__(self, priors: Iterable[PriorLike], weights: Iterable[Number] | None = None) -> None:
         given = listed("priors", priors)
         self.priors = tuple(checked_prior(prior, f"priors[{index}]") for index, prior in enumerate(given))
         self.weights = probabilities(weights, len(self.priors))

@@ -1,7 +1,7 @@
 """The spike-and-slab prior."""
 
 from .._balls.numbers import Number, exact
-from .base import Prior, checked_prior
+from .base import PriorLike, checked_prior
 from .discrete import Discrete
 from .mixture import Mixture
 from .normal import Normal
@@ -10,7 +10,7 @@ from .normal import Normal
 class SpikeAndSlab(Mixture):
     """X is 0 with probability `null_weight`, and is otherwise drawn from `slab`, by default N(0, 1)."""
 
-    def __init__(self, null_weight: Number, slab: Prior | None = None) -> None:
+    def __init__(self, null_weight: Number, slab: PriorLike | None = None) -> None:
         self.null_weight = exact("null_weight", null_weight)
         if self.null_weight.is_negative or (1 - self.null_weight).is_negative:
             raise ValueError(f"null_weight is {null_weight}; it is a probability, so it must be from 0 to 1")
