@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import lru_cache
+from typing import Any
 
 import sympy as sp
 from flint import arb, arb_series, ctx, fmpq
@@ -69,6 +70,21 @@ def _ball(number: sp.Expr, bits: int) -> arb:
     return rule(*map(ball, number.args))
 
 
+def whole_power(base: Any, exponent: int) -> Any:
+    """Raise by squaring, since FLINT's general power is undefined on a ball that holds 0."""
+    if exponent < 0:
+        return whole_power(1 / base, -exponent)
+    if exponent == 1:
+        return base
+    half = whole_power(base * base, exponent // 2)
+    return half * base if exponent % 2 else half
+
+
+def power(base: arb, exponent: arb) -> arb:
+    is_small_whole = exponent.is_integer() and 0 < abs(exponent) < 2**64
+    return whole_power(base, int(exponent.unique_fmpz())) if is_small_whole else base**exponent
+
+
 def erfc(z: arb) -> arb:
     return (-z * z).exp() * erfcx(z) if z > FAR_TAIL else z.erfc()
 
@@ -88,4 +104,4 @@ def coefficients(series: arb_series) -> list[arb]:
 
 def derivatives(series: arb_series) -> list[arb]:
     """Return a series' derivatives at 0, from the first on."""
-    return [term * math.factorial(power) for power, term in enumerate(coefficients(series))][1:]
+    return [term * math.factorial(order) for order, term in enumerate(coefficients(series))][1:]

@@ -7,12 +7,10 @@ from operator import mul
 import sympy as sp
 from flint import arb
 
-from .enclosure import CertificationError, Enclosure, bits_for
+from .enclosure import SPARE_BITS, CertificationError, Enclosure, bits_for
 from .precision import ball, working
 
 MOST_BITS = 2**18
-# These keep a value that is rounded to its digits within one unit of the last.
-SPARE_BITS = 4
 # How far to look for the digits of a value that may be zero: past float64's range even where digits are costly.
 ZERO_DIGITS = 330
 CHEAP_ZERO_DIGITS = 3000

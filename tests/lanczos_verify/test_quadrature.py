@@ -11,11 +11,11 @@ import lanczos_verify as lv
 from lanczos_verify import priors as p
 from lanczos_verify._balls.precision import working
 from lanczos_verify._balls.quadrature.arithmetic import Points
-from lanczos_verify._balls.quadrature.cells import Likelihood, Panel, cover_near
+from lanczos_verify._balls.quadrature.cells import BoundedPanel, Likelihood, cover_near
 from lanczos_verify._balls.quadrature.ends import end_of
 from lanczos_verify._balls.quadrature.formula import translate
 from lanczos_verify._balls.quadrature.gauss import choose_rule, weighted_nodes
-from lanczos_verify._balls.quadrature.integrate import Integral
+from lanczos_verify._balls.quadrature.integrate import Quadrature
 
 x = sp.Symbol("x", real=True)
 # Equal to 1, which keeps a formula from being recognised as a closed form.
@@ -61,7 +61,7 @@ def test_bounds_hold_when_the_error_of_the_method_dwarfs_rounding(name, bits):
         y, sigma = arb(1.25), arb(0.5)
         likelihood = Likelihood(y, sigma)
         cells = [cell for piece in measure.pieces for cell in cover_near(piece, likelihood, measure.survey.mass)]
-        rough, truth = Integral(cells, likelihood, bits).log_transform(), closed.measure.log_transform(y, sigma)
+        rough, truth = Quadrature(cells, likelihood, bits).log_transform(), closed.measure.log_transform(y, sigma)
         for power in (1, 2, 3):
             assert rough[power].is_finite()
             assert rough[power].contains(truth[power])
@@ -182,7 +182,7 @@ def test_values_and_ranges_match_sympy(expr):
     formula = translate(expr, x)
     with working(100):
         for low, high in ((0.25, 0.5), (1.5, 3.5), (2.25, 2.25 + 2**-20)):
-            heights = Panel(formula, None, arb(low), arb(high)).heights
+            heights = BoundedPanel(formula, None, arb(low), arb(high)).heights
             for point in (low, (low + high) / 2 + 2**-25, high):
                 truth = arb(str(expr.subs(x, sp.Rational(point)).evalf(60)))
                 assert abs(Points(arb(point))(formula) - truth) <= 1e-25 * abs(truth).upper()
@@ -200,7 +200,7 @@ ANALYTIC = [
 @given(centre=st.floats(1.5, 9), reach=st.floats(0.01, 0.4), height=st.floats(0, 0.5), y=st.floats(-20, 20))
 def test_complex_bounds_hold_at_the_corners(expr, centre, reach, height, y):
     with working(100):
-        panel = Panel(translate(expr, x), None, arb(centre - 0.01), arb(centre + 0.01))
+        panel = BoundedPanel(translate(expr, x), None, arb(centre - 0.01), arb(centre + 0.01))
         bound = panel.largest(arb(centre), arb(reach), arb(height), Likelihood(arb(y), arb(0.5)))
     function = sp.lambdify(x, expr, "mpmath")
     with mpmath.workdps(50):
@@ -214,14 +214,16 @@ def test_complex_bounds_hold_at_the_corners(expr, centre, reach, height, y):
 def test_no_bound_is_claimed_across_a_singularity(expr):
     with working(100):
         assert (
-            not Panel(translate(expr, x), None, arb(-0.5), arb(0.5)).largest(arb(0), arb(1), arb(1.5), None).is_finite()
+            not BoundedPanel(translate(expr, x), None, arb(-0.5), arb(0.5))
+            .largest(arb(0), arb(1), arb(1.5), None)
+            .is_finite()
         )
 
 
 @pytest.mark.parametrize("tolerance", [1e-3, 1e-12])
 def test_a_coarse_rule_is_within_its_error_bound(tolerance):
     with working(200):
-        panel = Panel(translate(1 / (1 + x**2), x), None, arb(1), arb(3))
+        panel = BoundedPanel(translate(1 / (1 + x**2), x), None, arb(1), arb(3))
         rule = choose_rule(panel, None, arb(tolerance), 0)
         error = abs(weighted_nodes(panel, None, rule.nodes)[1].sum() - (acb(3).atan() - acb(1).atan()).real)
         assert 0 < error < rule.error < tolerance

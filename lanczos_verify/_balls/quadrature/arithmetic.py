@@ -8,7 +8,7 @@ import numpy as np
 import sympy as sp
 from flint import arb
 
-from ..precision import ball, erfcx
+from ..precision import ball, erfcx, whole_power
 from .formula import X
 
 
@@ -50,16 +50,6 @@ class Arithmetic:
 
     def exp(self, node: sp.Expr) -> Any:
         raise NotImplementedError
-
-
-def whole_power(base: Any, exponent: int) -> Any:
-    """Raise by squaring, since FLINT's general power is undefined on a ball that holds 0."""
-    if exponent < 0:
-        return whole_power(1 / base, -exponent)
-    if exponent == 1:
-        return base
-    half = whole_power(base * base, exponent // 2)
-    return half * base if exponent % 2 else half
 
 
 def _elementwise(function: Any) -> Any:

@@ -11,8 +11,8 @@ from typing import Any
 import sympy as sp
 from flint import acb, arb
 
-from ..precision import erfcx
-from .arithmetic import Arithmetic, Points, whole_power
+from ..precision import erfcx, whole_power
+from .arithmetic import Arithmetic, Points
 from .formula import X, derivative
 from .intervals import repeats_variable
 

@@ -54,7 +54,7 @@ class Likelihood:
 
 
 @dataclass
-class Panel:
+class BoundedPanel:
     """The integral of `formula` between two exact values of X, which is x itself or the variable of a chart."""
 
     formula: sp.Expr
@@ -119,8 +119,8 @@ class Panel:
     def _tests(self) -> list[sp.Expr]:
         return [switch.args[0] for switch in innermost_switches(self.formula)]
 
-    def _part(self, formula: sp.Expr, low: arb, high: arb, *, sliver: bool = False) -> "Panel":
-        return Panel(formula, self.chart, low, high, self.depth + 1, sliver)
+    def _part(self, formula: sp.Expr, low: arb, high: arb, *, sliver: bool = False) -> "BoundedPanel":
+        return BoundedPanel(formula, self.chart, low, high, self.depth + 1, sliver)
 
     def _split_at_root(self, test: sp.Expr) -> list["Cell"]:
         """Where a switch's test is monotone, pin its one root down by the interval Newton method."""
@@ -170,7 +170,7 @@ class Tail:
     def split(self) -> list["Cell"]:
         # The first steps are short, since the density's own features are near the start.
         further = (self.start + 2 ** (self.depth + 1)).upper()
-        return [Panel(self.end.formula, self.end, self.start, further), Tail(self.end, further, self.depth + 1)]
+        return [BoundedPanel(self.end.formula, self.end, self.start, further), Tail(self.end, further, self.depth + 1)]
 
 
 @dataclass
@@ -191,11 +191,11 @@ class Outskirts:
 
     def split(self) -> list["Cell"]:
         further = (self.start + self.stride).mid()
-        panel = Panel(self.formula, None, *sorted([self.start, further]))
+        panel = BoundedPanel(self.formula, None, *sorted([self.start, further]))
         return [panel, Outskirts(self.formula, further, 2 * self.stride, self.mass)]
 
 
-Cell: TypeAlias = Panel | Tail | Outskirts
+Cell: TypeAlias = BoundedPanel | Tail | Outskirts
 
 
 def cover(piece: Piece) -> list[Cell]:
@@ -230,7 +230,7 @@ def cover_near(piece: Piece, likelihood: Likelihood, mass: Interval) -> list[Cel
             edges.append(ball(point))
         elif root := (end := end_of(piece.formula, point, inward)).as_root:
             stop = width.root(root.degree).lower()
-            cells.append(Panel(root.formula, root, ZERO, stop))
+            cells.append(BoundedPanel(root.formula, root, ZERO, stop))
             edges.append(Points(stop)(root.position))
         else:
             cells.append(Tail(end, start := _start_within(width)))
@@ -246,9 +246,13 @@ def _start_within(width: arb) -> arb:
 def _panels(formula: sp.Expr, lower: arb, upper: arb, cuts: list[arb]) -> list[Cell]:
     low, high = lower.upper(), upper.lower()
     if not low < high:
-        return [Panel(formula, None, lower.lower(), upper.upper(), sliver=True)]
-    inner = [Panel(formula, None, *ends) for ends in pairwise([low, *(cut for cut in cuts if low < cut < high), high])]
+        return [BoundedPanel(formula, None, lower.lower(), upper.upper(), sliver=True)]
+    inner = [
+        BoundedPanel(formula, None, *ends) for ends in pairwise([low, *(cut for cut in cuts if low < cut < high), high])
+    ]
     slivers = [
-        Panel(formula, None, end.lower(), end.upper(), sliver=True) for end in (lower, upper) if not end.is_exact()
+        BoundedPanel(formula, None, end.lower(), end.upper(), sliver=True)
+        for end in (lower, upper)
+        if not end.is_exact()
     ]
     return [*inner, *slivers]

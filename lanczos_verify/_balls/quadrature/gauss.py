@@ -14,7 +14,7 @@ from flint import arb, ctx
 
 from ..precision import working
 from .arithmetic import Points
-from .cells import Likelihood, Panel
+from .cells import BoundedPanel, Likelihood
 from .intervals import INFINITY
 
 ELLIPSES = (2.75, 4.5, 10, 64, 4096)
@@ -33,7 +33,7 @@ class Rule:
     reach: arb
 
 
-def choose_rule(panel: Panel, likelihood: Likelihood | None, tolerance: arb, order: int) -> Rule | None:
+def choose_rule(panel: BoundedPanel, likelihood: Likelihood | None, tolerance: arb, order: int) -> Rule | None:
     """Return the cheapest rule found that meets the tolerance, or None if halving the panel would be cheaper."""
     best, most = None, 24 + 0.42 * ctx.prec
     for size in ELLIPSES:
@@ -57,7 +57,7 @@ def choose_rule(panel: Panel, likelihood: Likelihood | None, tolerance: arb, ord
     return best if best and best.nodes <= most else None
 
 
-def weighted_nodes(panel: Panel, likelihood: Likelihood | None, count: int) -> tuple[Any, Any]:
+def weighted_nodes(panel: BoundedPanel, likelihood: Likelihood | None, count: int) -> tuple[Any, Any]:
     """Return the nodes as values of the prior's variable, and their weights times the integrand."""
     nodes, weights = _legendre(count, -(-ctx.prec // 128) * 128)
     points = Points(nodes * panel.half + panel.middle)
@@ -65,7 +65,7 @@ def weighted_nodes(panel: Panel, likelihood: Likelihood | None, count: int) -> t
     return positions, values * likelihood.at(positions) if likelihood else values
 
 
-def _over_strips(panel: Panel, reach: arb, height: arb, likelihood: Likelihood | None) -> arb:
+def _over_strips(panel: BoundedPanel, reach: arb, height: arb, likelihood: Likelihood | None) -> arb:
     largest = arb(0)
     for centre, half, top in STRIPS:
         largest = max(largest, panel.largest(panel.middle + centre * reach, half * reach, top * height, likelihood))

@@ -12,7 +12,7 @@ from flint import acb, arb, arb_series, ctx
 from ..enclosure import CertificationError
 from .arithmetic import Points
 from .boxes import Balls
-from .cells import Cell, Likelihood, Outskirts, Panel
+from .cells import BoundedPanel, Cell, Likelihood, Outskirts
 from .gauss import choose_rule, weighted_nodes
 from .intervals import INFINITY, ZERO, Interval
 
@@ -21,7 +21,7 @@ MOST_NODES = 500_000
 OVERSTATED = 2**64
 
 
-class Integral:
+class Quadrature:
     """Weighted nodes, and bounds for all that they leave out, from which moments about any centre follow."""
 
     def __init__(self, cells: Iterable[Cell], likelihood: Likelihood | None, bits: int) -> None:
@@ -72,7 +72,7 @@ class Integral:
         heapq.heappush(self._queue, (-bound if bound.is_finite() else -INFINITY, -index, cell, False))
 
     def _settle(self, cell: Cell, bound: arb, sharpened: bool) -> None:
-        if isinstance(cell, Panel) and not bound <= self.total * self.accuracy:
+        if isinstance(cell, BoundedPanel) and not bound <= self.total * self.accuracy:
             guess = self._guess(cell)
             if not sharpened and bound > guess * OVERSTATED:
                 # Try the costlier bound, in which the slopes of prior and likelihood cancel.
@@ -88,14 +88,14 @@ class Integral:
             for part in cell.split():
                 self._add(part)
 
-    def _guess(self, panel: Panel) -> arb:
+    def _guess(self, panel: BoundedPanel) -> arb:
         """Estimate a panel's integral from its middle. This only sets a tolerance, and no bound rests on it."""
         centre = Points(panel.middle)
         weight = self.likelihood.at(centre(panel.position)) if self.likelihood else 1
         guess = centre(panel.formula) * weight * panel.half
         return guess.abs_upper() if guess.is_finite() else ZERO
 
-    def _integrate(self, panel: Panel, size: arb) -> bool:
+    def _integrate(self, panel: BoundedPanel, size: arb) -> bool:
         rule = choose_rule(panel, self.likelihood, size * self.accuracy, self.order) if size > 0 else None
         if rule is None:
             return False

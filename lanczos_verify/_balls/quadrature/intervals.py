@@ -7,8 +7,8 @@ from typing import Any
 import sympy as sp
 from flint import arb
 
-from ..precision import erfcx
-from .arithmetic import Arithmetic, whole_power
+from ..precision import erfcx, whole_power
+from .arithmetic import Arithmetic
 from .formula import X, derivative
 
 ZERO, INFINITY = arb(0), arb.pos_inf()

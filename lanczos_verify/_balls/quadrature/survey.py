@@ -12,7 +12,7 @@ from estimators.arguments import Floats
 from ..enclosure import CertificationError
 from ..precision import working
 from .arithmetic import Points
-from .cells import Cell, Panel, Tail, cover
+from .cells import BoundedPanel, Cell, Tail, cover
 from .ends import End
 from .integrate import negative_density, place, shown
 from .intervals import INFINITY, ZERO, Interval, Ranges
@@ -56,7 +56,7 @@ class Survey:
         doubt = _doubt(cell)
         if doubt.is_zero() or cell.depth > (DEEPEST_TAIL if isinstance(cell, Tail) else self.bits // 2):
             return ZERO
-        if isinstance(cell, Panel) and Points(cell.middle + cell.half / 7)(cell.formula).contains(0):
+        if isinstance(cell, BoundedPanel) and Points(cell.middle + cell.half / 7)(cell.formula).contains(0):
             return ZERO if cell.surely_real else doubt
         return doubt
 
@@ -95,13 +95,15 @@ class Survey:
             left_out = sum(_size(cell) for cell in self.cells if isinstance(cell, Tail))
             if not (sum(map(_size, self.cells)) < 1000 * held and left_out < held * NEGLIGIBLE**0.5):
                 raise CertificationError("the density cannot be bounded closely enough to sample it; simplify it")
-            return Envelope([cell for cell in self.cells if isinstance(cell, Panel) and _size(cell) > 0], self.bits)
+            return Envelope(
+                [cell for cell in self.cells if isinstance(cell, BoundedPanel) and _size(cell) > 0], self.bits
+            )
 
 
 class Envelope:
     """Rejection sampling under the panels' upper bounds. A draw below a lower bound needs no evaluation."""
 
-    def __init__(self, panels: list[Panel], bits: int) -> None:
+    def __init__(self, panels: list[BoundedPanel], bits: int) -> None:
         self.panels, self.bits = panels, bits
         total = sum(map(_size, panels))
         self.shares = np.array([float(_size(panel) / total) for panel in panels])
@@ -133,7 +135,7 @@ def _size(cell: Cell) -> arb:
 
 
 def _floor(cell: Cell) -> arb:
-    return (max(cell.heights.low, ZERO) * 2 * cell.half).lower() if isinstance(cell, Panel) else ZERO
+    return (max(cell.heights.low, ZERO) * 2 * cell.half).lower() if isinstance(cell, BoundedPanel) else ZERO
 
 
 def _gap(cell: Cell) -> arb:
@@ -156,7 +158,7 @@ def _unboundedness(cell: Cell) -> arb:
 
 def _inspect(cell: Cell) -> None:
     """Raise if the middle of a panel proves the density wrong."""
-    if isinstance(cell, Panel):
+    if isinstance(cell, BoundedPanel):
         middle = Ranges(Interval(cell.middle, cell.middle))
         height, position = middle(cell.formula), middle(cell.position).low
         if not middle.possibly_real:

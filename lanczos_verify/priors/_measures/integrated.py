@@ -11,7 +11,7 @@ from ..._balls.precision import ball, working
 from ..._balls.quadrature.arithmetic import Points
 from ..._balls.quadrature.cells import Likelihood, cover, cover_near
 from ..._balls.quadrature.formula import X
-from ..._balls.quadrature.integrate import Integral
+from ..._balls.quadrature.integrate import Quadrature
 from ..._balls.quadrature.intervals import ZERO, Interval
 from ..._balls.quadrature.pieces import Piece
 from ..._balls.quadrature.survey import Survey
@@ -47,7 +47,7 @@ class Integrated(Measure):
             likelihood = Likelihood(y, sigma)
             mass = self.survey.mass if self.area is None else Interval(ZERO, ball(self.area))
             cells = [cell for piece in self.pieces for cell in cover_near(piece, likelihood, mass)]
-            return Integral(cells, likelihood, bits).log_transform() - (2 * arb.pi() * sigma * sigma).log() / 2
+            return Quadrature(cells, likelihood, bits).log_transform() - (2 * arb.pi() * sigma * sigma).log() / 2
 
     def log_mass(self) -> arb:
         return (self.mass() if self.area is None else ball(self.area)).log()
@@ -102,7 +102,7 @@ def mean_or_variance(pieces: tuple[Piece, ...], order: int, digits: int) -> Encl
 @lru_cache(maxsize=256)
 def _mass(measure: Integrated, bits: int) -> arb:
     with working(_affordable(bits) + measure._spare_bits(), 1):
-        return Integral([cell for piece in measure.pieces for cell in cover(piece)], None, bits).mass()
+        return Quadrature([cell for piece in measure.pieces for cell in cover(piece)], None, bits).mass()
 
 
 def _affordable(bits: int) -> int:
