@@ -10,8 +10,8 @@ from estimators.arguments import EPSILON
 
 from ..arguments import Floats
 from ._arguments import UNBOUNDED, Bounds, reciprocal, start_within, vector
-from ._model import Model
 from ._noise import Noise
+from ._residuals import Residuals
 from ._results import ConvergenceError, Estimate, on_free_parameters
 from ._triangle import Triangle, norm, require_enough_rows, upper_triangle
 
@@ -41,7 +41,7 @@ def least_squares(
     require_enough_rows(len(target), len(point))
     noise = Noise.of(noise_cov, len(target))
     with np.errstate(all="ignore"):
-        model = Model(h if np.ndim(start) else lambda x: h(x[0]), target, noise, point, lower, upper)
+        model = Residuals(h if np.ndim(start) else lambda x: h(x[0]), target, noise, point, lower, upper)
         for _ in range(RESTARTS):
             point, settled = _polish(model, _descend(model, point))
             if not settled:
@@ -62,7 +62,7 @@ def least_squares(
     )
 
 
-def _descend(model: Model, start: Floats) -> Floats:
+def _descend(model: Residuals, start: Floats) -> Floats:
     """Run the trust region about `start`, in units set by how much of the residual each parameter could explain."""
     from scipy.optimize import least_squares as trust_region
 
@@ -88,7 +88,7 @@ def _descend(model: Model, start: Floats) -> Floats:
     return point_at(found.x)
 
 
-def _polish(model: Model, point: Floats) -> tuple[Floats, bool]:
+def _polish(model: Residuals, point: Floats) -> tuple[Floats, bool]:
     """Take Gauss–Newton steps while they shrink, and say whether the last was negligible.
 
     Comparing sums of squares, as the trust region does, resolves only half the digits.
@@ -109,7 +109,7 @@ def _polish(model: Model, point: Floats) -> tuple[Floats, bool]:
     return best, settled
 
 
-def _gauss_newton(model: Model, point: Floats) -> tuple[Floats, float, float]:
+def _gauss_newton(model: Residuals, point: Floats) -> tuple[Floats, float, float]:
     """Return the next point within the bounds, the change in the fit, and the change that would be negligible."""
     from scipy.optimize import lsq_linear
 
@@ -125,7 +125,7 @@ def _gauss_newton(model: Model, point: Floats) -> tuple[Floats, float, float]:
     return successor, norm(jacobian @ (step.x * units)), allowed
 
 
-def _linearize(model: Model, point: Floats, free: np.ndarray) -> Triangle:
+def _linearize(model: Residuals, point: Floats, free: np.ndarray) -> Triangle:
     jacobian, errors = model.jacobian(point)
     if errors[free].max() > 1e-2:
         raise ConvergenceError(
@@ -140,7 +140,7 @@ def _linearize(model: Model, point: Floats, free: np.ndarray) -> Triangle:
     )
 
 
-def _off_saddle(model: Model, point: Floats, free: np.ndarray, triangle: Triangle) -> Floats:
+def _off_saddle(model: Residuals, point: Floats, free: np.ndarray, triangle: Triangle) -> Floats:
     """Return a better point close by, if there is one. Gauss–Newton steps also vanish at a saddle or a maximum."""
     size = model.misfit(point)
     moves = np.zeros((free.sum(), len(point)))

@@ -1,7 +1,6 @@
 """A convergence study: simulate, compare with the references, and split the error."""
 
 import math
-import os
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
@@ -12,6 +11,7 @@ import numpy as np
 
 import estimators as est
 from estimators import limits
+from estimators._numerics.cores import usable_cores
 from estimators.arguments import Floats, finite_array, positive_number, whole_number
 from lanczos_verify._study.curves import Reference, Targets
 from lanczos_verify._study.rate import standard_error
@@ -72,7 +72,7 @@ def study(
     experiment.summarize_shard(2, 0, 0)  # Refuses a method that cannot take a stream, before any work.
 
     span = grids[counts[-1]][0], grids[counts[-1]][-1]  # The windows are nested.
-    reference = Reference(prior, experiment.sigma, experiment.method, experiment.orders, span, counts[0])
+    reference = Reference(experiment.prior, experiment.sigma, experiment.method, experiment.orders, span, counts[0])
     rows: list[Row] = []
     errors = []
     with ExitStack() as stack:
@@ -81,7 +81,7 @@ def study(
         advance = stack.enter_context(_progress(counts, replicates)) if progress else lambda draws: None
         targets = {size: reference.targets(size, grid) for size, grid in grids.items()}
         if executor is None:
-            executor = stack.enter_context(ThreadPoolExecutor(os.cpu_count()))
+            executor = stack.enter_context(ThreadPoolExecutor(usable_cores()))
         results = stack.enter_context(closing(simulate(experiment, grids, replicates, executor, advance)))
         for size in counts:
             example, estimates = next(results)

@@ -19,7 +19,7 @@ FORWARD = np.arange(5), np.array([-25, 48, -36, 16, -3]) / 12
 BACKWARD = -FORWARD[0], -FORWARD[1]
 
 
-class Model:
+class Residuals:
     """The residual R^(−1/2) (h(x) − y), which is NaN outside the bounds and outside the domain of h."""
 
     def __init__(
