@@ -2,10 +2,13 @@
 
 import math
 import numbers
-from typing import TypeAlias
+from itertools import pairwise
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+
+from estimators import limits
 
 Floats: TypeAlias = NDArray[np.float64]
 Reals: TypeAlias = NDArray[np.integer | np.floating]
@@ -22,6 +25,14 @@ def whole_number(name: str, value: object, *, least: int, most: int) -> int:
     if number > most:
         raise ValueError(f"{name} is {number:,}, past the limit of {most:,}; ask for less")
     return number
+
+
+def cumulant_order(order: Any) -> int:
+    """Check a fit's second argument, where users tend to put their standard errors."""
+    if np.ndim(order) or isinstance(order, float):
+        found = f"an array of shape {np.shape(order)}" if np.ndim(order) else order
+        raise TypeError(f"order is {found}; pass a whole number, or for standard errors write sigma=")
+    return whole_number("order", order, least=1, most=limits.ORDER)
 
 
 def positive_number(name: str, value: object) -> float:
@@ -56,6 +67,35 @@ def observations(y: ArrayLike) -> Reals:
     if values.ndim > 1:
         raise ValueError(f"y has shape {values.shape}; pass one column, or y.ravel() if every entry is an observation")
     return values
+
+
+def observed(name: str, y: ArrayLike, sigma: ArrayLike) -> Reals:
+    """Return y, with 0 for each NaN whose sigma is inf. Such a row says nothing, so it needs no value."""
+    values, unmeasured = real_values(name, y), np.isposinf(real_values("sigma", sigma))
+    if unmeasured.shape in ((), values.shape) and unmeasured.any():
+        return np.where(unmeasured & np.isnan(values), 0, values)
+    return values
+
+
+def same_index(**columns: object) -> None:
+    """Refuse labelled columns, from pandas or xarray, whose labels differ. Rows are paired by position."""
+    labelled = [(name, index) for name, column in columns.items() if (index := _row_labels(column)) is not None]
+    for (name, index), (other_name, other) in pairwise(labelled):
+        if len(index) == len(other) and not index.equals(other):
+            raise ValueError(
+                f"{name} and {other_name} have different indexes, so their rows may not match; "
+                "align them first, or pass .to_numpy() to pair them by position"
+            )
+
+
+def _row_labels(column: Any) -> Any:
+    if hasattr(column, "indexes") and hasattr(column, "dims"):
+        return column.indexes.get(column.dims[0]) if column.dims else None
+    return column.index if hasattr(column, "iloc") and not hasattr(column, "dask") else None
+
+
+def is_dask_array(values: object) -> bool:
+    return hasattr(values, "map_blocks") and hasattr(values, "numblocks")
 
 
 def real_array(name: str, values: object) -> Floats:

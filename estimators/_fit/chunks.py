@@ -12,9 +12,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from estimators._fit.fit import summarize
-from estimators._interface.fit import is_dask_array
 from estimators._interface.lazy import chunked_like
-from estimators.arguments import Floats
+from estimators.arguments import Floats, is_dask_array
 
 if TYPE_CHECKING:
     from estimators._interface.method import Method

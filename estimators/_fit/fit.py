@@ -8,11 +8,11 @@ from numpy.typing import ArrayLike
 
 from estimators import limits
 from estimators._bayes.method import PriorMethod
-from estimators._interface.fit import Fit, is_dask_array
+from estimators._interface.fit import Fit
 from estimators._interface.method import Method
 from estimators._paper.lanczos import Lanczos
 from estimators._summary.summary import Summary
-from estimators.arguments import observations, positive_number, whole_number
+from estimators.arguments import is_dask_array, observations, observed, positive_number, same_index, whole_number
 
 if TYPE_CHECKING:
     from estimators._bayes.fit import PriorFit
@@ -35,6 +35,7 @@ def fit(y: Data, sigma: ArrayLike | None = None, method: Method | None = None) -
     array([4.    , 0.8889])
     """
     method = _checked(method)
+    same_index(y=y, sigma=sigma)
     if isinstance(y, Summary):
         if sigma is not None and not np.array_equal(sigma, np.asarray(y.sigma)):
             raise ValueError("the Summary holds a different sigma of its own; leave sigma out")
@@ -65,6 +66,7 @@ def summarize(
     Summary(4 rows in 3 bins, sigma 1)
     """
     method = _checked(method)
+    same_index(y=y, sigma=sigma)
     if total is not None:
         total = whole_number("total", total, least=0, most=np.iinfo(np.int64).max)
     if is_dask_array(y):
@@ -77,7 +79,8 @@ def summarize(
         return sum(parts, summarize([], sigma, method, total=total))
     values = observations(y)
     noise = method.checked_sigma(sigma, len(values))
-    return Summary.of(values, noise, method.widest_bin(noise if isinstance(noise, float) else 1.0, total))
+    widest_bin = method.widest_bin(noise if isinstance(noise, float) else 1.0, total)
+    return Summary.of(observed("y", values, noise), noise, widest_bin)
 
 
 def _checked(method: object) -> Method:

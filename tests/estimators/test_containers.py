@@ -5,6 +5,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+import xarray as xr
 
 import estimators as est
 
@@ -98,3 +99,19 @@ def test_a_missing_value_is_refused_by_its_index(holed):
 def test_what_is_not_a_real_number_is_refused(values):
     with pytest.raises(TypeError, match="pass real numbers"):
         est.fit(values, 1.0)
+
+
+@pytest.mark.parametrize("labelled", [pd.Series, lambda values, index: xr.DataArray(values, {"row": index})])
+def test_columns_with_different_labels_are_not_paired(labelled):
+    y, se = labelled([1.0, 5.0, 9.0], [0, 1, 2]), labelled([1.0, 2.0, 3.0], [2, 1, 0])
+    for call in (est.fit, est.summarize):
+        with pytest.raises(ValueError, match="y and sigma have different indexes"):
+            call(y, se, est.NormalPrior())
+    assert est.fit(y, se.to_numpy(), est.NormalPrior()).summary.count == 3
+
+
+def test_a_row_with_infinite_sigma_needs_no_value():
+    fit = est.fit([np.nan, 1, 2, 5], [np.inf, 1, 1, 1], est.NormalPrior())
+    assert fit.prior.mean == pytest.approx(8 / 3)
+    with pytest.raises(ValueError, match=r"y\[1\] is nan"):
+        est.fit([np.nan, np.nan, 2, 5], [np.inf, 1, 1, 1])
