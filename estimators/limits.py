@@ -47,3 +47,15 @@ EXAMPLES = 1_000_000
 
 HANKEL_ORDER = 12
 """The highest moment in `check_denoiser`."""
+
+EXPRESSION = 10_000
+"""Characters in one expression or statement."""
+
+TERMS = 20_000
+"""Terms that an expression multiplies out to."""
+
+COEFFICIENTS = 2_000
+"""Numeric covariates and categories, together, in one fit."""
+
+COMPONENTS = 1_000
+"""Principal components in one `denoiser_components`."""

@@ -1,4 +1,5 @@
 from . import claims as claims
+from . import language as language
 from . import priors as priors
 from . import strategies as strategies
 from ._balls.enclosure import CertificationError as CertificationError
@@ -7,6 +8,8 @@ from ._kit.cumulants import check_cumulants as check_cumulants
 from ._kit.denoiser import DenoiserReport as DenoiserReport
 from ._kit.denoiser import check_denoiser as check_denoiser
 from ._kit.derivative import check_derivative as check_derivative
+from ._kit.posterior import check_posterior as check_posterior
+from ._language.normal_form import derive as derive
 from ._ledger.claim import Claim as Claim
 from ._ledger.claim import claim as claim
 from ._ledger.result import Ledger as Ledger

@@ -3,14 +3,12 @@
 import ast
 import inspect
 import operator
-from collections.abc import Callable
-from typing import Any
+from typing import Any, ClassVar
 
 import sympy as sp
 
-from estimators import limits
-
 from .._balls.numbers import exact
+from .._language.syntax import ARITHMETIC, Reader
 from .base import Prior
 
 NAMES = {"x": sp.Symbol("x", real=True), "pi": sp.pi, "e": sp.E, "inf": sp.oo, "oo": sp.oo}
@@ -32,10 +30,9 @@ def parse(text: str) -> Prior:
     """
     if not isinstance(text, str):
         raise TypeError(f"the prior is {text!r}; pass text such as 'laplace(0, 1)'")
-    source = text.strip().replace("^", "**")
     try:
-        prior = _Reader(source).read(ast.parse(source, mode="eval").body)
-    except (SyntaxError, RecursionError, MemoryError):
+        prior = _PriorReader(text).read_all()
+    except SyntaxError:
         prior = None
     if not isinstance(prior, Prior):
         raise ValueError(f"{text!r} is not a prior; write one like laplace(0, 1), from {', '.join(_families())}")
@@ -49,76 +46,44 @@ def _families(base: type[Prior] = Prior) -> dict[str, type[Prior]]:
     return dict(sorted(found.items()))
 
 
-def _power(base: sp.Expr, exponent: sp.Expr) -> sp.Expr:
-    # SymPy works out a power of a number at once, however long the result.
-    numbers = base.as_independent(NAMES["x"], as_Add=False)[0].atoms(sp.Rational)
-    size = max((max(abs(number.p), number.q) for number in numbers), default=1).bit_length() - 1
-    if exponent.is_Rational and size * abs(exponent) > 4 * limits.DIGITS:
-        raise ValueError(f"a power has more than {limits.DIGITS:,} digits, which is past the limit; change the units")
-    return base**exponent
+class _PriorReader(Reader):
+    operators: ClassVar = ARITHMETIC | {
+        ast.Lt: operator.lt,
+        ast.LtE: operator.le,
+        ast.Gt: operator.gt,
+        ast.GtE: operator.ge,
+        ast.And: sp.And,
+        ast.BitAnd: sp.And,
+        ast.Or: sp.Or,
+        ast.BitOr: sp.Or,
+    }
 
-
-OPERATORS: dict[type[ast.AST], Callable[..., Any]] = {
-    ast.Add: operator.add,
-    ast.Sub: operator.sub,
-    ast.Mult: operator.mul,
-    ast.Div: operator.truediv,
-    ast.Pow: _power,
-    ast.USub: operator.neg,
-    ast.UAdd: operator.pos,
-    ast.Lt: operator.lt,
-    ast.LtE: operator.le,
-    ast.Gt: operator.gt,
-    ast.GtE: operator.ge,
-    ast.And: sp.And,
-    ast.BitAnd: sp.And,
-    ast.Or: sp.Or,
-    ast.BitOr: sp.Or,
-}
-
-
-class _Reader:
-    def __init__(self, source: str) -> None:
-        self.lines = source.encode().splitlines()
-
-    def read(self, node: ast.expr) -> Any:
+    def other(self, node: ast.expr) -> Any:
         match node:
             case ast.Constant(bool(truth)):
                 return sp.true if truth else sp.false
-            case ast.Constant(int() | float()):
-                # The text, because Python has already rounded the value.
-                return exact("a number", self.lines[node.lineno - 1][node.col_offset : node.end_col_offset].decode())
             case ast.Constant(str(text)):
                 return exact("a quoted number", text)
             case ast.Name(name) if name.lower() in NAMES:
                 return NAMES[name.lower()]
             case ast.List(items) | ast.Tuple(items):
                 return tuple(map(self.read, items))
-            case ast.UnaryOp(op, operand) if type(op) in OPERATORS:
-                return self._apply(op, operand)
-            case ast.BinOp(left, op, right) if type(op) in OPERATORS:
-                return self._apply(op, left, right)
             case ast.BoolOp(op, operands):
-                return self._apply(op, *operands)
-            case ast.Compare(first, ops, rest) if all(type(op) in OPERATORS for op in ops):
-                return sp.And(*map(self._apply, ops, [first, *rest], rest))
-            case ast.Call(ast.Name(name), arguments, keywords):
-                return self._call(name, arguments, keywords)
+                return self.apply(op, *operands)
+            case ast.Compare(first, ops, rest) if all(type(op) in self.operators for op in ops):
+                return sp.And(*map(self.apply, ops, [first, *rest], rest))
         raise ValueError(f"{ast.unparse(node)!r} has no meaning in a prior; write one like laplace(0, 1)")
 
-    def _apply(self, op: ast.AST, *operands: ast.expr) -> Any:
-        return OPERATORS[type(op)](*map(self._formula, operands))
-
-    def _formula(self, node: ast.expr) -> sp.Basic:
+    def formula(self, node: ast.expr) -> sp.Basic:
         value = self.read(node)
         if not isinstance(value, sp.Basic):
             raise ValueError(f"{ast.unparse(node)!r} stands where a number or a formula in x belongs")
         return value
 
-    def _call(self, name: str, arguments: list[ast.expr], keywords: list[ast.keyword]) -> Any:
+    def call(self, name: str, arguments: list[ast.expr], keywords: list[ast.keyword]) -> Any:
         key, families = name.lower().replace("_", ""), _families()
         if key in FUNCTIONS and not keywords:
-            return FUNCTIONS[key](*map(self.read if key == "piecewise" else self._formula, arguments))
+            return FUNCTIONS[key](*map(self.read if key == "piecewise" else self.formula, arguments))
         if key not in families:
             raise ValueError(f"{name!r} is not a known prior or function; the priors are {', '.join(families)}")
         values, options = list(map(self.read, arguments)), {str(k.arg): self.read(k.value) for k in keywords}

@@ -1,0 +1,1 @@
+"""One language for the Gaussian channel: its names, its parser and its algebra."""
