@@ -7,7 +7,7 @@ import numpy as np
 
 from estimators._mixture import tails
 from estimators._mixture.gaussian import GaussianMixture
-from estimators._mixture.table import InverseTable, Table
+from estimators._mixture.table import InverseTable, PosteriorTable
 from estimators.arguments import Floats
 
 EXACT_ROWS = 1 << 14
@@ -57,7 +57,7 @@ class Posteriors:
             return tails.quantile(self.prior, y, sigma, probability)
         return np.asarray(self._tabulated(y, sigma, _quantile_table, probability)[0])
 
-    def _tabulated(self, y: Floats, sigma: Floats, make: Callable[..., Table], *arguments: float) -> Floats:
+    def _tabulated(self, y: Floats, sigma: Floats, make: Callable[..., PosteriorTable], *arguments: float) -> Floats:
         least, most = sigma.min(), sigma.max()
         table = self._table(make, float(least) if least == most else None, *arguments)
         points, noise = y.reshape(-1), sigma.reshape(-1)
@@ -68,21 +68,23 @@ class Posteriors:
         return out.reshape(-1, *y.shape)
 
 
-def _cumulant_table(prior: GaussianMixture, sigma: float | None, order: int) -> Table:
+def _cumulant_table(prior: GaussianMixture, sigma: float | None, order: int) -> PosteriorTable:
     def tolerance(cumulants: Floats, noise: float) -> Floats:
         variance = cumulants[1].min(1)
         scales = variance * np.maximum(np.sqrt(variance), noise) ** np.arange(order - 1)[:, None]
         higher = np.maximum(scales, abs(cumulants[1:]).min(2))
         return np.asarray(CUMULANT_TOLERANCE * np.vstack([np.sqrt(variance), higher]))
 
-    return Table(prior, lambda y, noise: prior.cumulants(y, noise, order), tolerance, order, sigma)
+    return PosteriorTable(prior, lambda y, noise: prior.cumulants(y, noise, order), tolerance, order, sigma)
 
 
-def _log_density_table(prior: GaussianMixture, sigma: float | None) -> Table:
-    return Table(prior, lambda y, noise: prior.log_marginal(y, noise)[None], lambda *_: LOG_TOLERANCE, 1, sigma)
+def _log_density_table(prior: GaussianMixture, sigma: float | None) -> PosteriorTable:
+    return PosteriorTable(
+        prior, lambda y, noise: prior.log_marginal(y, noise)[None], lambda *_: LOG_TOLERANCE, 1, sigma
+    )
 
 
-def _log_cdf_table(prior: GaussianMixture, sigma: float | None, x: float) -> Table:
+def _log_cdf_table(prior: GaussianMixture, sigma: float | None, x: float) -> PosteriorTable:
     def exact(y: Floats, noise: Floats) -> Floats:
         return np.maximum(tails.log_cdf(prior, y, noise, x), 1e3 * _LOG_UNDERFLOW)[None]
 
@@ -90,10 +92,10 @@ def _log_cdf_table(prior: GaussianMixture, sigma: float | None, x: float) -> Tab
         # Where the probability underflows, the table need only stay below that.
         return np.asarray(np.maximum(LOG_TOLERANCE, (_LOG_UNDERFLOW - logs.max(2)) / 10))
 
-    return Table(prior, exact, tolerance, 1, sigma)
+    return PosteriorTable(prior, exact, tolerance, 1, sigma)
 
 
-def _quantile_table(prior: GaussianMixture, sigma: float | None, probability: float) -> Table:
+def _quantile_table(prior: GaussianMixture, sigma: float | None, probability: float) -> PosteriorTable:
     return InverseTable(
         prior,
         lambda y, noise: tails.quantile(prior, y, noise, probability)[None],

@@ -10,10 +10,10 @@ from estimators import limits
 from estimators._numerics.compiled import in_threads
 from estimators._paper.prior_free import PriorFreeFit
 from estimators._paper.tuned.cells import cell_nodes
+from estimators._paper.tuned.dense import tabulated
 from estimators._paper.tuned.panels import gauss_rule, lanczos_rows
-from estimators._paper.tuned.table import tabulated
 from estimators._paper.tuned.tilted import Smoother, kde_rows
-from estimators._summary.bins import MOMENTS, Bins, bin_width
+from estimators._summary.bins import MOMENTS, Bins
 from estimators._summary.summary import Summary
 from estimators.arguments import Floats, finite_array, require
 
@@ -49,17 +49,17 @@ class DensityFit(PriorFreeFit):
 
     def log_density(self, at: ArrayLike) -> Floats:
         def evaluate(base: Floats, offset: Floats) -> Floats:
-            return self._kde_rows(base, offset, 1)[:, :1]
+            return self._kde_rows(base, offset, 1)[:, :1].T
 
         at = finite_array("at", at)
-        return tabulated(evaluate, at.ravel(), bin_width(self.bandwidth / 2), np.ones(1)).reshape(at.shape)
+        return tabulated(evaluate, at.ravel(), self.bandwidth, np.ones(1)).reshape(at.shape)
 
     def _cumulants(self, at: Floats, order: int, sigma: ArrayLike | None) -> Floats:
         if sigma is not None:
             self._needs_prior("sigma=")
         with np.errstate(over="ignore"):
             units = self.sigma ** np.arange(1.0, order + 1)
-        rows = tabulated(partial(self._rows, order=order), at.ravel(), bin_width(self.bandwidth / 2), units)
+        rows = tabulated(partial(self._rows, order=order), at.ravel(), self.bandwidth, units)
         cumulants = rows.reshape(order, *at.shape)
         cumulants[0] += at
         finite = np.asarray(np.isfinite(cumulants).all(axis=0))
@@ -69,7 +69,7 @@ class DensityFit(PriorFreeFit):
 
     def _rows(self, base: Floats, offset: Floats, order: int) -> Floats:
         """Return κ̂_1 − y, κ̂_2, … in a row for each y = base + offset."""
-        return self._kde_rows(base, offset, order)[:, 1:]
+        return self._kde_rows(base, offset, order)[:, 1:].T.copy()
 
     def _kde_rows(self, base: Floats, offset: Floats, order: int) -> Floats:
         rows = np.empty((len(base), order + 1))
@@ -101,7 +101,7 @@ class LanczosFit(DensityFit):
             rows[chosen] = found
 
         in_threads(work, len(base), block=_block(len(base)))
-        return rows
+        return rows.T.copy()
 
 
 def _block(count: int) -> int:

@@ -5,10 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from estimators._numerics.compiled import compiled, compiled_sums
+from estimators._numerics.compiled import compiled, compiled_fused, compiled_sums
 from estimators.arguments import Floats
 
 STRIPS_PER_OCTAVE = 2
+NODES = 16
+"""Along a panel."""
 
 
 class Panels(NamedTuple):
@@ -52,27 +54,49 @@ def _locate(strips: Floats, starts: Floats, y: float, level: float, across: Floa
 
 @compiled_sums
 def evaluate(
-    strips: Floats, edges: Floats, starts: Floats, series: Floats, y: Floats, levels: Floats, out: Floats
+    strips: Floats, edges: Floats, starts: Floats, series: Floats, y: Floats, levels: Floats, out: Floats, first: int
 ) -> None:
-    """Write each tabulated function of (y, σ) to a column of `out`; `levels` are STRIPS_PER_OCTAVE·log2 σ."""
+    """Write each tabulated function of (y, σ) to a row of out[:, first:]; `levels` are STRIPS_PER_OCTAVE·log2 σ."""
     across, along = np.empty(series.shape[2]), np.empty(series.shape[3])
     basis = np.empty(len(across) * len(along))
     flat = series.reshape((len(series), series.shape[1], len(basis)))
     for i in range(len(y)):
         panel = _locate(strips, starts, y[i], levels[i], across)
         if panel < 0 or y[i] > edges[panel, 1]:
-            for output in range(out.shape[1]):
-                out[i, output] = math.nan
+            for output in range(len(out)):
+                out[output, first + i] = math.nan
             continue
         _chebyshev(2 * (y[i] - edges[panel, 0]) / (edges[panel, 1] - edges[panel, 0]) - 1, along)
         for s in range(len(across)):
             for k in range(len(along)):
                 basis[s * len(along) + k] = across[s] * along[k]
-        for output in range(out.shape[1]):
+        for output in range(len(out)):
             total = 0.0
             for k in range(len(basis)):
                 total += flat[panel, output, k] * basis[k]
-            out[i, output] = total
+            out[output, first + i] = total
+
+
+@compiled_fused
+def evaluate_at_one_sigma(edges: Floats, powers: Floats, y: Floats, out: Floats, first: int) -> None:
+    """Like `evaluate`, for series in powers of t. The search has no branch to mispredict."""
+    panels, count = np.zeros(len(y), np.uint32), len(edges)
+    while count > 1:
+        half = np.uint32(count // 2)
+        for i in range(len(y)):
+            further = np.uint32(panels[i] + half)
+            panels[i] = further if edges[further, 0] <= y[i] else panels[i]
+        count -= count // 2
+    for i in range(len(y)):
+        panel = panels[i]
+        left, right = edges[panel, 0], edges[panel, 1]
+        t = 2 * (y[i] - left) / (right - left) - 1 if left <= y[i] <= right else math.nan
+        for output in range(len(out)):
+            even = odd = 0.0
+            for k in range(NODES // 2):
+                even = even * (t * t) + powers[panel, output, NODES - 2 - 2 * k]
+                odd = odd * (t * t) + powers[panel, output, NODES - 1 - 2 * k]
+            out[output, np.uint64(first + i)] = even + t * odd
 
 
 @compiled_sums
@@ -82,7 +106,7 @@ def invert(
     """Write the x at which a tabulated function, increasing in x, passes y. It may jump where two panels meet."""
     across, curve = np.empty(series.shape[2]), np.empty(series.shape[3])
     for i in range(len(y)):
-        out[i, 0] = math.nan
+        out[i] = math.nan
         panel = _locate(strips, starts, y[i], levels[i], across)
         if panel < 0:
             continue
@@ -96,9 +120,9 @@ def invert(
         left, right = edges[panel, 0], edges[panel, 1]
         if y[i] < end:
             t = _root(curve, y[i], 2 * (y[i] - start) / (end - start) - 1)
-            out[i, 0] = min(left + (right - left) * (t + 1) / 2, right)
+            out[i] = min(left + (right - left) * (t + 1) / 2, right)
         elif panel + 1 < len(strips) and strips[panel + 1] == strips[panel] and edges[panel + 1, 0] == right:
-            out[i, 0] = right
+            out[i] = right
 
 
 @compiled_sums
