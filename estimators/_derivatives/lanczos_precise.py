@@ -7,8 +7,8 @@ quadrature: Clenshaw–Curtis panels, each doubled in degree where the integrand
 import functools
 import heapq
 import math
-import numbers
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -17,15 +17,16 @@ import numpy as np
 
 from estimators import limits
 from estimators._derivatives.black_box import Function, require_callable
+from estimators._numerics.precision import Exact, Real, arithmetic, global_digits
 from estimators.arguments import whole_number
 
-Real: TypeAlias = Any
 Sample: TypeAlias = tuple[Real, Real]
 """f at one node, and its product with P_n."""
 
-GUARD_DIGITS = 20
-"""Digits that f may lose to its own rounding."""
-SECOND_LOOK_DIGITS = 400
+GUARD_DIGITS = 5
+LOST_BY_F = 30
+"""Digits that a user's f may lose to its own rounding, beyond as many as were asked for."""
+LAST_LOOK_DIGITS = 400
 EVALUATIONS_PER_DIGIT = 4000
 LEAST_DEGREE = 16
 SMOOTH_GAIN = 50
@@ -33,47 +34,57 @@ SMOOTH_GAIN = 50
 
 
 def precise_lanczos_derivative(f: Function, x: Any, order: int, step: Any, digits: int) -> Any:
+    """Apply the operator to a user's f, which computes at mpmath's own precision."""
     require_callable("f", f)
     order = whole_number("order", order, least=0, most=limits.PRECISE_ORDER)
     digits = whole_number("digits", digits, least=1, most=limits.DIGITS)
-    if _real("step", step) <= 0:
+    if _real("step", step, arithmetic(digits)) <= 0:
         raise ValueError(f"step is {step}; it must be positive and finite")
-    return np.frompyfunc(lambda point: _at_point(f, point, order, step, digits), 1, 1)(np.asarray(x, dtype=object))
+
+    def guarded(point: Real) -> Real:
+        with global_digits(point.context.dps + digits + LOST_BY_F):
+            return _real(f"f({float(point)})", f(mpmath.mpmathify(point)), point.context)
+
+    def at_point(point: Any) -> Real:
+        return mpmath.mpmathify(lanczos_operator(guarded, point, order, step, digits))
+
+    return np.frompyfunc(at_point, 1, 1)(np.asarray(x, dtype=object))
 
 
-def _real(name: str, value: Any) -> Real:
+def lanczos_operator(f: Callable[[Real], Real], x: Any, order: int, step: Any, digits: int) -> Real:
+    """Return D_h^(n) f(x), or 0 if the integral cancels by 20 more digits than were asked for.
+
+    f computes in the context of its argument, so mpmath's own precision plays no part.
+    """
+    twice_constant, rounded = math.prod(range(1, 2 * order + 2, 2)), arithmetic(digits + GUARD_DIGITS)
+    smallness = max(0, rounded.log10(max(1, abs(_real("x", x, rounded))) / _real("step", step, rounded)))
+    least = digits + math.ceil(math.log10(twice_constant) + max(order, 1) * smallness)
+    # Most integrals cancel little, so the first look is shallow.
+    for look, depth in enumerate((least + 8, least + digits + 20, least + digits + 20 + LAST_LOOK_DIGITS)):
+        mp = arithmetic(depth + GUARD_DIGITS)
+        centre, radius = _real("x", x, mp), _real("step", step, mp)
+        integral, refined = _integrate(functools.partial(_integrand, f, centre, radius, order), order, digits, depth)
+        # An f that looks like a polynomial may hide a tiny term, as tanh does at 200. The last look is then cheap.
+        if integral or (refined and look):
+            break
+    return rounded.mpf(twice_constant * integral / (2 * radius**order))
+
+
+def _real(name: str, value: Any, mp: Any) -> Real:
+    value = value.item() if isinstance(value, np.generic | np.ndarray) else value
     try:
-        number = mpmath.mpmathify(value.item() if isinstance(value, np.generic | np.ndarray) else value)
+        # A constant such as mpmath.pi takes its digits from mpmath's own precision.
+        with nullcontext() if isinstance(value, Exact) else global_digits(mp.dps):
+            number = mp.convert(value)
     except (TypeError, ValueError, AttributeError):
         raise TypeError(f"{name} is {value!r}; it must be one real number") from None
-    if not (isinstance(number, numbers.Real) and mpmath.isfinite(number)):
+    if not (isinstance(number, mp.mpf) and mp.isfinite(number)):
         raise ValueError(f"{name} is {value}; it must be real and finite")
     return number
 
 
-def _at_point(f: Function, x: Any, order: int, step: Any, digits: int) -> Real:
-    """Return the operator at one point, or 0 if the integral cancels by 20 more digits than were asked for."""
-    twice_constant = math.prod(range(1, 2 * order + 2, 2))
-    smallness = max(0, mpmath.log10(max(1, abs(_real("x", x))) / _real("step", step)))
-    depth = 2 * digits + 20 + math.ceil(math.log10(twice_constant) + max(order, 1) * smallness)
-    for extra in (0, SECOND_LOOK_DIGITS):
-        with mpmath.workdps(depth + extra + GUARD_DIGITS):
-            centre, radius = _real("x", x), _real("step", step)
-            integrand = functools.partial(_integrand, f, centre, radius, order)
-            integral, refined = _integrate(integrand, order, digits, depth + extra)
-            value = twice_constant * integral / (2 * radius**order)
-        # An f that looks like a polynomial may hide a tiny term, as tanh does at 200. Looking again is cheap.
-        if integral or refined:
-            break
-    with mpmath.workdps(digits + 5):
-        return +value
-
-
-def _integrand(f: Function, x: Real, step: Real, order: int, t: Real) -> Sample:
-    point = x + step * t
-    value = f(point)
-    if not (isinstance(value, mpmath.mpf) and mpmath.isfinite(value)):
-        value = _real(f"f({float(point)})", value)
+def _integrand(f: Callable[[Real], Real], x: Real, step: Real, order: int, t: Real) -> Sample:
+    value = t.context.convert(f(x + step * t))
     lower, kernel = 0, 1
     for degree in range(order):
         lower, kernel = kernel, ((2 * degree + 1) * t * kernel - degree * lower) / (degree + 1)
@@ -87,8 +98,8 @@ class _Panel:
     samples: list[Sample]
 
     def __post_init__(self) -> None:
-        weights = _weights(len(self.samples) - 1, mpmath.mp.prec)
-        self.integral = self.radius * mpmath.fdot(weights, [product for _, product in self.samples])
+        weights = _weights(len(self.samples) - 1, self.radius.context)
+        self.integral = self.radius * self.radius.context.fdot(weights, [product for _, product in self.samples])
         self.error = self._error(self.samples)
 
     def __lt__(self, other: "_Panel") -> bool:
@@ -100,13 +111,13 @@ class _Panel:
 
     @classmethod
     def sample(cls, integrand: Callable[[Real], Sample], centre: Real, radius: Real, degree: int) -> "_Panel":
-        nodes = _cosines(degree, mpmath.mp.prec)[: degree + 1]
+        nodes = _cosines(degree, radius.context)[: degree + 1]
         return cls(centre, radius, [integrand(centre + radius * node) for node in nodes])
 
     def refine(self, integrand: Callable[[Real], Sample]) -> list["_Panel"]:
-        degree = len(self.samples) - 1
-        if degree < 2 * mpmath.mp.dps and self._error(self.samples[::2]) > SMOOTH_GAIN * self.error:
-            nodes = _cosines(2 * degree, mpmath.mp.prec)[: 2 * degree + 1]
+        degree, mp = len(self.samples) - 1, self.radius.context
+        if degree < 4 * mp.dps and self._error(self.samples[::2]) > SMOOTH_GAIN * self.error:
+            nodes = _cosines(2 * degree, mp)[: 2 * degree + 1]
             samples = [
                 integrand(self.centre + self.radius * node) if index % 2 else self.samples[index // 2]
                 for index, node in enumerate(nodes)
@@ -122,10 +133,11 @@ def _integrate(integrand: Callable[[Real], Sample], order: int, digits: int, dep
     The error is at most 10^-depth of the size of f. An integral too small for that to give it `digits`
     digits is returned as 0.
     """
-    first = _Panel.sample(integrand, mpmath.mpf(0), mpmath.mpf(1), 2 ** (2 * order + LEAST_DEGREE).bit_length())
+    mp = arithmetic(depth + GUARD_DIGITS)
+    first = _Panel.sample(integrand, mp.zero, mp.one, 2 ** (2 * order + LEAST_DEGREE).bit_length())
     panels, integral, error = [first], first.integral, first.error
     size, evaluations = max(abs(value) for value, _ in first.samples), 0
-    relative, absolute = mpmath.mpf(10) ** -(digits + 1), mpmath.mpf(10) ** -depth
+    relative, absolute = mp.mpf(10) ** -(digits + 1), mp.mpf(10) ** -depth
     while error > max(relative * abs(integral), absolute * size):
         if evaluations > EVALUATIONS_PER_DIGIT * (digits + 10):
             raise ValueError(
@@ -138,31 +150,37 @@ def _integrate(integrand: Callable[[Real], Sample], order: int, digits: int, dep
             heapq.heappush(panels, panel)
             integral, error = integral + panel.integral, error + panel.error
             size, evaluations = max(size, abs(panel.integral)), evaluations + len(panel.samples)
-    return (integral if relative * abs(integral) >= absolute * size else mpmath.mpf(0)), evaluations > 0
+    return (integral if relative * abs(integral) >= absolute * size else mp.zero), evaluations > 0
 
 
 def _chebyshev_tail(values: tuple[Real, ...]) -> Real:
     """Return the largest of the last four Chebyshev coefficients of the interpolant."""
-    degree = len(values) - 1
-    cosines = _cosines(degree, mpmath.mp.prec)
+    degree, mp = len(values) - 1, values[0].context
+    cosines = _cosines(degree, mp)
     halved = [values[0] / 2, *values[1:-1], values[-1] / 2]
     rows = ([cosines[k * j % (2 * degree)] for j in range(degree + 1)] for k in range(degree - 3, degree + 1))
-    return 2 * max(abs(mpmath.fdot(row, halved)) for row in rows) / degree
+    return 2 * max(abs(mp.fdot(row, halved)) for row in rows) / degree
 
 
 @functools.lru_cache(maxsize=64)
-def _cosines(degree: int, precision: int) -> list[Real]:
+def _cosines(degree: int, mp: Any) -> list[Real]:
     """Return cos(πj / degree) round the whole circle. The first degree + 1 are the nodes."""
-    with mpmath.workprec(precision):
-        return [mpmath.cospi(mpmath.mpf(j) / degree) for j in range(2 * degree)]
+    half = [mp.cospi(mp.mpf(j) / degree) for j in range(degree + 1)]
+    return half + half[-2:0:-1]
 
 
 @functools.lru_cache(maxsize=64)
-def _weights(degree: int, precision: int) -> list[Real]:
-    """Return the Clenshaw–Curtis weights for an even degree."""
-    cosines, even = _cosines(degree, precision), range(0, degree + 1, 2)
-    with mpmath.workprec(precision):
-        moments = [mpmath.mpf(2 if k in (0, degree) else 4) / (degree * (1 - k * k)) for k in even]
-        half = [mpmath.fdot(moments, [cosines[k * j % (2 * degree)] for k in even]) for j in range(degree // 2 + 1)]
-        half[0] /= 2
+def _weights(degree: int, mp: Any) -> list[Real]:
+    """Return the Clenshaw–Curtis weights for an even degree. The sums are in fixed point, as there are degree²/4."""
+    bits = mp.prec + degree.bit_length()
+    cosines = [int(mp.ldexp(cosine, bits)) for cosine in _cosines(degree, mp)]
+    sums = (
+        sum(
+            cosines[k * j % (2 * degree)] * (2 if k in (0, degree) else 4) // (1 - k * k)
+            for k in range(0, degree + 1, 2)
+        )
+        for j in range(degree // 2 + 1)
+    )
+    half = [mp.ldexp(total, -bits) / degree for total in sums]
+    half[0] /= 2
     return half + half[-2::-1]

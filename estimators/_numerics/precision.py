@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from fractions import Fraction
 from functools import lru_cache
 from typing import Any, TypeAlias
 
@@ -10,6 +11,8 @@ import mpmath
 
 Real: TypeAlias = Any
 """An mpf. Arithmetic on it runs in the context that made it, which is its `.context`."""
+Exact: TypeAlias = int | float | Fraction
+"""A float means its exact binary value."""
 
 _GLOBAL_PRECISION = threading.RLock()
 

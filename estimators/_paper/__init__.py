@@ -1,1 +1,5 @@
-"""The paper's estimator, equations (7) and (8)."""
+"""The paper's estimator. Start at `equations`, which states and computes (7) and (8).
+
+`kde` and `lanczos` are the methods that users pass to `fit`. The rest gets the same numbers faster: `precise` to any
+number of digits, and `tuned_fit` in float64.
+"""

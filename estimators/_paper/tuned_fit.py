@@ -1,7 +1,7 @@
 """Fits that smooth the sample and fit no prior: `Kde` and `Lanczos`."""
 
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -40,6 +40,9 @@ class DensityFit(PriorFreeFit):
         self._smoother = Smoother(
             nodes, bins.centres, bins.moments, width, self.bandwidth, self.sigma, float(summary.count)
         )
+
+    def state(self) -> dict[str, Any]:
+        return {"method": self.method, "summary": self.summary}
 
     def __repr__(self) -> str:
         name = type(self.method).__name__
