@@ -1,7 +1,6 @@
 """The default method: many small families of priors, averaged by their posterior probability.
 
-`combine` runs it. `search` fits the candidates that `families`, `splines` and `lattices` propose, each a `Candidate`
-made of `shapes`, to the `nodes` of each of the data's `groups`.
+`families.py` lists them, and `combine.py` runs the fit. docs/model-average.md maps the other files.
 """
 
 from dataclasses import dataclass

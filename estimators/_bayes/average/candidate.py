@@ -1,93 +1,105 @@
-"""One small family of priors, and its fit by Laplace's approximation."""
+"""One parametric set of priors, and its fit by Laplace's approximation."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.linalg import lapack  # On matrices this small, NumPy's wrappers cost several times the arithmetic.
 
 from estimators.arguments import Floats
 
-from .likelihood import Model, ascend, expand, gradients, log_posterior
-from .odds import log_odds
-from .shapes import TABLE, Shape
+from .climb import Stopping, climb, evaluate
+from .frame import Gaussians, Nodes
+from .laws import TABLE, Law
+from .likelihood import CENTRE, LOCATION, LOG_SCALE, LOGIT, MASS, SETTINGS, VARIANCE, CompiledCandidate, expand
 
-LOGIT, LOCATION, LOG_SCALE, BEND = range(4)
-
-SEARCH_GAIN, FINAL_GAIN, DRAW_GAIN = 5e-3, 1e-7, 1e-2
-"""A climb stops when its next step promises less log posterior than this."""
-
-ROUNDING_PER_ROW = 1e-11
-"""A gain below this is lost in the sum over the rows."""
+SEARCH_STEPS = (5, 80)  # Two legs: the information at a rough start is a poor guide, so it is measured again.
+SEARCH_GAIN = 5e-3  # Enough to rank the candidates.
+FINAL_STEPS, FINAL_GAIN = 300, 1e-7  # Leaves a mode within 1e-3 posterior sds of the true one.
+DRAW = Stopping(steps=25, gain=1e-2)  # Leaves a draw within a tenth of a posterior sd.
+ROUNDING_PER_ROW = 1e-11  # A smaller gain is lost in the sum over the rows.
+TIE = 0.02  # A later start must gain this much, lest rounding choose between two labellings of one mode.
+DIFFERENCE_STEP = 1e-4  # For the Hessian, in posterior sds.
+LEAST_HESSIAN = 0.5  # Of the information, in each direction.
+START_RIDGE = 1e-4  # Leaves at 0 the parameters that a start does not determine.
+RELATIVE_RIDGE = 1e-11  # Keeps a matrix definite despite rounding beside its huge entries.
 
 
 def settings_of(logits: ArrayLike, locations: ArrayLike, log_scales: ArrayLike = 0.0) -> Floats:
-    """Return a row of settings for each part, with no bend."""
-    return np.column_stack(np.broadcast_arrays(logits, locations, log_scales, 0.0))
+    """Return a row of settings for each part, with each law at its central shape."""
+    settings = np.zeros((np.broadcast(logits, locations, log_scales).size, SETTINGS))
+    settings[:, LOGIT], settings[:, LOCATION], settings[:, LOG_SCALE] = logits, locations, log_scales
+    return settings
 
 
 class Candidate:
-    """A mixture of shapes whose settings have a normal prior.
+    """A mixture of laws whose settings have a normal prior.
 
-    `origin` is that prior's mean, with a row of four settings for each shape. `freedom` maps a setting to a matrix
-    with a row for each parameter, which says how far one prior sd of it moves that setting of each shape.
+    `origin` is that prior's mean, with a row of settings for each law. `freedom` maps a setting to a matrix with a row
+    for each parameter, which says how far one prior sd of the parameter moves that setting of each law. The climbs
+    begin at the settings in `starts`, or else at the origin.
     """
 
-    def __init__(self, family: str, shapes: Sequence[Shape], origin: Floats, freedom: dict[int, Floats]) -> None:
-        self.family, self.shapes, self.log_odds = family, shapes, log_odds(family, len(shapes))
-        loadings = np.zeros((sum(map(len, freedom.values())), len(shapes), 4))
-        first = 0
+    def __init__(
+        self, laws: Sequence[Law], origin: Floats, freedom: dict[int, Floats], starts: Sequence[Floats] = ()
+    ) -> None:
+        self.laws, self.origin, self.starts = laws, origin.ravel(), starts or [origin]
+        self.loadings, first = np.zeros((origin.size, sum(map(len, freedom.values())))), 0
         for setting, matrix in freedom.items():
-            loadings[first : first + len(matrix), :, setting] = matrix
+            self.loadings[setting::SETTINGS, first : first + len(matrix)] = matrix.T
             first += len(matrix)
-        self.origin, self.loadings = origin.ravel(), loadings.reshape(first, -1)
-        self.model: Model = (np.array(shapes, np.int64), self.origin, self.loadings, TABLE)
+        parts = np.array([field for law in laws for field in law], np.int64).reshape(len(laws), -1)
+        self.compiled = CompiledCandidate(
+            parts, self.origin, self.loadings, np.flatnonzero(self.loadings.any(1)), TABLE
+        )
 
-    def nearest(self, settings: Floats) -> Floats:
-        """Return the point whose settings come closest to the given ones."""
-        gram = _guarded(self.loadings @ self.loadings.T, 1e-4)
-        return np.asarray(np.linalg.solve(gram, self.loadings @ (settings.ravel() - self.origin)))
-
-    def fit(self, nodes: Floats, starts: Sequence[Floats], floor: float = -np.inf) -> "Mode":
-        """Climb from each of these settings, and return the highest mode. Give up where `floor` is out of reach."""
-        best, height = self.nearest(starts[0]), -np.inf
-        for point in [best, *map(self.nearest, starts[1:])]:
-            for steps in (5, 80):  # The information at a rough start is a poor guide, so it is measured twice.
-                inverse = np.asarray(np.linalg.inv(self._information(nodes, point)), np.float64)
-                value = ascend(self.model, nodes, point, inverse, 0 * point, steps, SEARCH_GAIN, max(floor, height))
-            if value > height + 0.02:  # Rounding must not choose between two labellings of one mode.
+    def fit(self, nodes: Nodes, family: str, log_odds: float, floor: float = -np.inf) -> "Mode":
+        """Climb from each start, and return the highest mode. Give up where the log posterior `floor` is too high."""
+        gram = _guarded(self.loadings.T @ self.loadings, START_RIDGE)
+        points = [lapack.dposv(gram, (start.ravel() - self.origin) @ self.loadings)[1] for start in self.starts]
+        best, height = points[0], -np.inf
+        for point in points:
+            for steps in SEARCH_STEPS:
+                axes, stop = self.rough_axes(nodes, point), Stopping(steps, SEARCH_GAIN, max(floor, height))
+                value = climb(self.compiled, nodes, point, axes.T @ axes, stop)
+            if value > height + TIE:
                 best, height = point, value
-        return Mode(self, best, self.axes(nodes, best, exact=height > floor), height)
+        axes = self.axes(nodes, best) if height > floor else self.rough_axes(nodes, best)
+        return Mode(family, log_odds, self, best, axes, height)
 
-    def axes(self, nodes: Floats, point: Floats, *, exact: bool = True) -> Floats:
+    def rough_axes(self, nodes: Nodes, point: Floats) -> Floats:
+        """Return a matrix A whose AᵀA inverts the information: the prior's, plus the outer product of the scores."""
+        scores = np.zeros((len(point), len(nodes.y)))
+        evaluate(self.compiled, nodes, point, scores)
+        root, _ = lapack.dpotrf(_guarded(scores / nodes.weight @ scores.T, 1.0), lower=True)
+        return np.ascontiguousarray(lapack.dtrtri(root, lower=True)[0])
+
+    def axes(self, nodes: Nodes, point: Floats) -> Floats:
         """Return a matrix A whose AᵀA is the covariance of the parameters about the mode `point`.
 
-        The scores' outer product misses the curvature at a part that holds one row, and the Hessian is near singular
-        where two parts merge. So the Hessian is taken along the axes of the first, and kept above half of it.
+        The information misses the curvature at a part that holds one row, and the Hessian is near singular where two
+        parts merge. So the Hessian is taken along the axes of the information, and kept above LEAST_HESSIAN.
         """
-        axes = np.linalg.inv(np.linalg.cholesky(self._information(nodes, point)))
-        if not exact:
-            return axes
-        step = 1e-4
-        slopes = gradients(self.model, nodes, np.vstack([point, point + step * axes]))
-        hessian = (slopes[0] - slopes[1:]) @ axes.T / step
-        values, vectors = np.linalg.eigh(hessian + hessian.T)
-        return np.asarray(vectors / np.sqrt(np.maximum(values / 2, 0.5)) @ vectors.T @ axes)
+        axes = self.rough_axes(nodes, point)
+        shifted = [self.gradient(nodes, beside) for beside in point + DIFFERENCE_STEP * axes]
+        hessian = (self.gradient(nodes, point) - shifted) @ axes.T / DIFFERENCE_STEP
+        values, vectors, _ = lapack.dsyev((hessian + hessian.T) / 2)
+        return np.asarray(vectors / np.sqrt(np.maximum(values, LEAST_HESSIAN)) @ vectors.T @ axes)
 
-    def _information(self, nodes: Floats, point: Floats) -> Floats:
-        information = np.zeros((len(point), len(point)))
-        log_posterior(self.model, nodes, point, np.empty(len(point)), information)
-        return _guarded(information, 1.0)
+    def gradient(self, nodes: Nodes, point: Floats) -> Floats:
+        _, gradient = evaluate(self.compiled, nodes, point)
+        return gradient
 
-
-Proposal = tuple[Candidate, list[Floats]]
-"""A candidate, and the settings from which to climb."""
+    def gaussians(self, point: Floats) -> Gaussians:
+        rows, _ = expand(self.compiled, point)
+        return Gaussians(rows[:, MASS], rows[:, CENTRE], rows[:, VARIANCE])
 
 
 def _guarded(gram: Floats, ridge: float) -> Floats:
-    """Add a ridge, and enough more to outlast rounding beside huge entries."""
     diagonal = gram.reshape(-1)[:: len(gram) + 1]
-    diagonal += ridge + 1e-11 * diagonal
+    diagonal += ridge + RELATIVE_RIDGE * diagonal
     return gram
 
 
@@ -95,43 +107,47 @@ def _guarded(gram: Floats, ridge: float) -> Floats:
 class Mode:
     """The most probable member of a candidate, and the uncertainty about it."""
 
+    family: str
+    log_odds: float
     candidate: Candidate
     point: Floats
     axes: Floats
     log_posterior: float
 
     def __post_init__(self) -> None:
-        self.log_weight: float = self.log_posterior + np.linalg.slogdet(self.axes)[1] + self.candidate.log_odds
-        """The candidate's log posterior probability, up to a constant."""
+        self.parts = len(self.candidate.laws)
         self.log_likelihood: float = self.log_posterior + float(self.point @ self.point) / 2
-        self.settings: Floats = (self.candidate.origin + self.point @ self.candidate.loadings).reshape(-1, 4)
+        self.log_evidence: float = self.log_posterior + np.linalg.slogdet(self.axes).logabsdet
+        self.log_weight: float = self.log_evidence + self.log_odds
 
-    def gaussians(self, point: Floats | None = None) -> Floats:
-        """Return weights, means and variances, in three rows, at the mode or at another point."""
-        return expand(self.candidate.model, self.point if point is None else point)[0].T[:3]
+    @cached_property
+    def settings(self) -> Floats:
+        return np.reshape(self.candidate.origin + self.candidate.loadings @ self.point, (-1, SETTINGS))
 
-    def rescored(self, nodes: Floats) -> "Mode":
-        value = log_posterior(self.candidate.model, nodes, self.point, np.empty(len(self.point)), np.empty((0, 0)))
+    @cached_property
+    def gaussians(self) -> Gaussians:
+        return self.candidate.gaussians(self.point)
+
+    def rescored(self, nodes: Nodes) -> "Mode":
+        value, _ = evaluate(self.candidate.compiled, nodes, self.point)
         return replace(self, log_posterior=value)
 
-    def polished(self, nodes: Floats, sketch: Floats, floor: float) -> "Mode":
+    def polished(self, nodes: Nodes, sketch: Nodes, floor: float) -> "Mode":
         """Finish on all the nodes a climb that began on their sketch."""
-        candidate, point = self.candidate, self.point.copy()
-        inverse, gain = self.axes.T @ self.axes, max(FINAL_GAIN, ROUNDING_PER_ROW * nodes[2].sum())
-        value = ascend(candidate.model, nodes, point, inverse, 0 * point, 300, gain, floor)
-        return Mode(candidate, point, candidate.axes(sketch, point), value)
+        point, stop = self.point.copy(), Stopping(FINAL_STEPS, max(FINAL_GAIN, ROUNDING_PER_ROW * nodes.weight.sum()))
+        value = climb(self.candidate.compiled, nodes, point, self.axes.T @ self.axes, stop._replace(floor=floor))
+        return replace(self, point=point, axes=self.candidate.axes(sketch, point), log_posterior=value)
 
-    def draws(self, sketch: Floats, scores: Floats) -> list[Floats]:
+    def draws(self, sketch: Nodes, scores: Floats) -> list[Gaussians]:
         """Turn rows of standard normal scores into draws of the Gaussians from their posterior.
 
         Each is the mode under a random tilt. For a normal posterior that is exact; unlike a normal draw, it also
         follows the curved ridges that deconvolution produces.
         """
-        model, inverse = self.candidate.model, self.axes.T @ self.axes
-        level = -gradients(model, sketch, self.point[None])[0]  # Puts the sketch's mode at the sample's.
-        draws = []
+        level = -self.candidate.gradient(sketch, self.point)  # Puts the sketch's mode at the sample's.
+        inverse, draws = self.axes.T @ self.axes, []
         for tilt in np.linalg.solve(self.axes, scores.T).T:
             point = self.point.copy()
-            ascend(model, sketch, point, inverse.copy(), level + tilt, 25, DRAW_GAIN, -np.inf)
-            draws.append(self.gaussians(point))
+            climb(self.candidate.compiled, sketch, point, inverse.copy(), DRAW, level + tilt)
+            draws.append(self.candidate.gaussians(point))
         return draws

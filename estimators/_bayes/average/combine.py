@@ -2,45 +2,43 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from operator import attrgetter
 
 import numpy as np
+from scipy.special import softmax
 
 from estimators._bayes.method import PriorEstimate
 from estimators._mixture.gaussian import GaussianMixture
 from estimators._summary.summary import WeightedSample
 from estimators.arguments import Floats
 
-from .candidate import LOCATION, Mode
+from . import tuned
+from .candidate import Mode
+from .frame import Frame, Gaussians
 from .groups import groups
-from .nodes import Frame, sketch
-from .search import MARGIN, Search
-from .shapes import ATOM
+from .laws import ATOM
+from .likelihood import LOCATION, SETTINGS
+from .search import leaders, search
+from .sketch import sketch
 
-MOST_NODES = 12_000
-"""A sample with more nodes is sketched even for the final climbs."""
-
-MOST_POLISHED, MOST_AVERAGED = 20, 14
-LEAST_WEIGHT = 0.001
-
+# The sketch for the search. One sigma needs few nodes. Unequal ones need more, and more again as the rows grow.
+ONE_SIGMA_NODES, LEAST_NODES, MOST_NODES, SIGMA_RATIO = 192, 320, 1200, 1.8
+FINAL_NODES, FINAL_SIGMA_RATIO = 12_000, 1.25  # A larger sample is sketched even for the final climbs.
+BRIEF_SHARE = 1 / 8  # A group with a smaller share of the rows gets a brief search, so at most 8 get a full one.
+LEAST_AVERAGED, MOST_AVERAGED, LEAST_WEIGHT = 3, 14, 0.001  # Bound the prior's size, and so the cost of a posterior.
+NO_SKEWNESS = 1e-9  # Rounding leaves this much in symmetric data.
+OWN_ROW = 0.9  # The row being judged also helped to place its part, so most of one row is left out.
+WIDEST = 1e4  # The largest sd of a Gaussian, in reaches. The data cannot tell wider ones apart, and they overflow.
+DRAWS = 256  # Puts six draws beyond each end of a 95% band.
+NAMED, LEAST_NAMED = 3, 0.01  # Families in the printed summary.
 ATOM_DOUBT = 4.0
-"""Intervals and sign rates take an atom's location as twice as uncertain as it is. Its one error is shared by all the
-rows at the atom, so at face value one sample in ten would give every true null a false sign rate below 5%."""
-
-WIDEST = 1e4
-"""The largest sd of a Gaussian, against the data's reach. The data cannot tell wider ones apart, and they overflow."""
-
-DRAWS = 256
-BAND_TEMPER = 0.7
-"""Bands raise the candidates' weights to this power, because the truth is seldom exactly in the leading family."""
 
 
 def estimate(sample: WeightedSample) -> PriorEstimate:
     rows = sample.weight.sum()
     averages = [Average(group, group.weight.sum() / rows) for group in groups(sample)]
 
-    def mixture(parts: Iterable[Floats]) -> GaussianMixture:
-        return GaussianMixture(*np.hstack([group.restored(part) for group, part in zip(averages, parts, strict=True)]))
+    def mixture(parts: Iterable[Gaussians]) -> GaussianMixture:
+        return GaussianMixture(*Gaussians.joined(map(Average.restored, averages, parts)))
 
     def predictive() -> GaussianMixture:
         return mixture(group.blend(ATOM_DOUBT) for group in averages)
@@ -50,101 +48,77 @@ def estimate(sample: WeightedSample) -> PriorEstimate:
         draws = zip(*(group.draws(rng) for group in averages), strict=True)
         return [mixture(parts) for parts in draws], np.full(DRAWS, 1 / DRAWS)
 
-    details: dict[str, float | str] = {"leading families": max(averages, key=attrgetter("frame.count")).leaders()}
+    details: dict[str, float | str] = {"leading families": max(averages, key=lambda group: group.share).summary()}
     if len(averages) > 1:
         details["separate groups of rows"] = len(averages)
     return PriorEstimate(mixture(group.blend(1.0) for group in averages), predictive, plausible, details)
 
 
 class Average:
-    """The leading candidates for one group of rows, and their weights. Gaussians here are in standard units."""
+    """The leading modes for a group that holds `share` of the rows. Gaussians here are in standard units."""
 
     def __init__(self, sample: WeightedSample, share: float = 1.0) -> None:
-        """A group with a small `share` of all rows gets a brief search and fewer modes, to bound time and size."""
-        frame = Frame.of(sample.y, sample.sigma, sample.weight)
+        frame, self.share = Frame.of(sample), share
         # The search is not quite even-handed, so it always meets the data with the longer tail on the right.
-        lean = _lean(frame, sample)
-        self.sign, self.symmetric = -1 if lean < 0 else 1, abs(lean) < 1e-9
-        self.frame = frame = frame.mirrored() if lean < 0 else frame
-        nodes = _standard_nodes(frame, sample, self.sign)
-        self.sketch = sketch(frame, nodes, min(320 + frame.count**0.5, 1200) if np.ptp(nodes[1]) else 192, ratio=1.8)
-        if nodes.shape[1] > MOST_NODES:
-            nodes = sketch(frame, nodes, MOST_NODES, ratio=1.25)
-        self.modes = self._finish(Search(frame, self.sketch).run(brief=share < 1 / 8), nodes)
-        weights = self._probabilities(1.0)
-        # Lowering all weights alike drops the small ones without a jump in the result.
-        weights = np.maximum(weights - max([LEAST_WEIGHT, *weights[max(3, round(MOST_AVERAGED * share)) :]]), 0)
-        self.weights: Floats = weights / weights.sum()
+        scores = (sample.y - frame.centre) / np.hypot(sample.sigma, frame.spread * frame.unit)
+        skewness = np.average(np.arcsinh(scores) ** 3, weights=sample.weight)  # Heavy tails cannot swamp this one.
+        self.sign, self.symmetric = -1 if skewness < 0 else 1, abs(skewness) < NO_SKEWNESS
+        self.frame = frame = frame.mirrored() if skewness < 0 else frame
+        order = np.lexsort((sample.sigma, self.sign * sample.y))
+        y, sigma = self.sign * (sample.y[order] - frame.centre) / frame.unit, sample.sigma[order] / frame.unit
+        nodes = frame.nodes(y, sigma**2, sample.weight[order])
+        size = min(LEAST_NODES + frame.count**0.5, MOST_NODES) if np.ptp(sigma) else ONE_SIGMA_NODES
+        self.sketch = sketch(frame, nodes, size, SIGMA_RATIO)
+        if len(y) > FINAL_NODES:
+            nodes = sketch(frame, nodes, FINAL_NODES, FINAL_SIGMA_RATIO)
+        self.modes = leaders(search(frame, self.sketch, brief=share < BRIEF_SHARE), nodes, self.sketch)
+        self.weights = self._trimmed([mode.log_weight for mode in self.modes])
 
-    def _probabilities(self, power: float) -> Floats:
-        logs = power * np.array([mode.log_weight for mode in self.modes])
-        return np.asarray(np.exp(logs - np.logaddexp.reduce(logs)))
+    def _trimmed(self, log_weights: list[float]) -> Floats:
+        """Return probabilities, all lowered alike so that the small ones drop out without a jump in the result."""
+        weights, kept = softmax(log_weights), max(LEAST_AVERAGED, round(MOST_AVERAGED * self.share))
+        weights = np.maximum(weights - max([LEAST_WEIGHT, *np.sort(weights)[:-kept]]), 0)
+        return np.asarray(weights / weights.sum())
 
-    def _finish(self, found: list[Mode], nodes: Floats) -> list[Mode]:
-        """Rank the modes again on all the nodes, since a coarse sketch flatters large families; polish the leaders."""
-        by_weight = attrgetter("log_weight")
-        found = sorted((mode.rescored(nodes) for mode in found), key=by_weight, reverse=True)
-        least = found[0].log_weight - MARGIN - 1e-5 * self.frame.count
-        leaders = [
-            mode.polished(nodes, self.sketch, least) for mode in found[:MOST_POLISHED] if mode.log_weight > least
-        ]
-        return sorted(leaders, key=by_weight, reverse=True)
-
-    def blend(self, atom_doubt: float) -> Floats:
+    def blend(self, atom_doubt: float) -> Gaussians:
         """Return the weighted average of the candidates' priors."""
         pairs = zip(self.modes, self.weights, strict=True)
-        return np.hstack([self._blurred(mode, atom_doubt) * [[weight], [1], [1]] for mode, weight in pairs if weight])
+        return Gaussians.joined(self._blurred(mode, atom_doubt).times(weight) for mode, weight in pairs if weight)
 
-    def draws(self, rng: np.random.Generator) -> list[Floats]:
+    def draws(self, rng: np.random.Generator) -> list[Gaussians]:
         """Return priors drawn from the posterior over candidates and their parameters."""
-        weights = self._probabilities(BAND_TEMPER)
+        weights = softmax([tuned.BAND_POWER * mode.log_weight for mode in self.modes])
         counts = np.diff(np.round(DRAWS * np.cumsum(weights)), prepend=0).astype(int)
         draws = []
         for mode, count in zip(self.modes, counts, strict=True):
             draws += mode.draws(self.sketch, rng.standard_normal((count, len(mode.point))))
         return [draws[index] for index in rng.permutation(DRAWS)]
 
-    def leaders(self) -> str:
+    def summary(self) -> str:
         shares: defaultdict[str, float] = defaultdict(float)
         for mode, weight in zip(self.modes, self.weights, strict=True):
-            shares[mode.candidate.family] += weight
-        leading = sorted(shares, key=shares.__getitem__, reverse=True)[:3]
-        return ", ".join(f"{family} {shares[family]:.0%}" for family in leading if shares[family] > 0.01)
+            shares[mode.family] += weight
+        leading = sorted(shares, key=shares.__getitem__, reverse=True)[:NAMED]
+        return ", ".join(f"{family} {shares[family]:.0%}" for family in leading if shares[family] > LEAST_NAMED)
 
-    def restored(self, gaussians: Floats) -> Floats:
+    def restored(self, gaussians: Gaussians) -> Gaussians:
         """Add the background, and return to the data's units, with weights in rows."""
-        frame = self.frame
+        frame, sides = self.frame, [gaussians]
         if self.symmetric:
-            gaussians = np.hstack([gaussians * [[0.5], [side], [1]] for side in (1, -1)])
-        weights, means, variances = np.hstack([gaussians, frame.background])
-        means = frame.centre + self.sign * frame.unit * means
-        variances = frame.unit**2 * np.minimum(variances, (WIDEST * frame.reach) ** 2)
-        return np.array([frame.count * weights, means, variances])
+            sides = [gaussians.times(0.5), gaussians.times(0.5)._replace(means=-gaussians.means)]
+        whole = Gaussians.joined([*sides, frame.background])
+        variances = frame.unit**2 * np.minimum(whole.variances, (WIDEST * frame.reach) ** 2)
+        return Gaussians(frame.count * whole.weights, frame.centre + self.sign * frame.unit * whole.means, variances)
 
-    def _blurred(self, mode: Mode, atom_doubt: float) -> Floats:
+    def _blurred(self, mode: Mode, atom_doubt: float) -> Gaussians:
         """Return the mode's Gaussians, each widened by the doubt about where its part lies."""
-        gaussians, shapes = mode.gaussians(), mode.candidate.shapes
-        sizes = np.array([shape.last - shape.first for shape in shapes])
+        gaussians, laws = mode.gaussians, mode.candidate.laws
+        sizes = np.array([law.stop - law.start for law in laws])
         starts = np.cumsum(sizes) - sizes
-        rows = np.maximum(np.add.reduceat(gaussians[0], starts) * self.frame.count, 1)
-        doubt = ((mode.axes @ mode.candidate.loadings[:, LOCATION::4]) ** 2).sum(0)
+        rows = np.maximum(np.add.reduceat(gaussians.weights, starts) * self.frame.count, 1)
+        doubt = ((mode.axes @ mode.candidate.loadings[LOCATION::SETTINGS].T) ** 2).sum(0)
         # Overlapping parts can trade places without changing the prior, so a part's own rows bound the doubt.
-        _, noise, weight, _ = self.sketch
-        precision = 1 / (noise + gaussians[2, starts + sizes // 2, None]) @ weight / self.frame.count
-        doubt = np.minimum(doubt, 1 / (rows * precision))
-        # The row being judged also helped to place its part, so most of one row is left out.
-        doubt *= np.maximum(rows / (rows - 0.9), [atom_doubt if shape == ATOM else 1 for shape in shapes])
-        gaussians[2] += doubt.repeat(sizes)
-        return gaussians
-
-
-def _lean(frame: Frame, sample: WeightedSample) -> float:
-    """Return a measure of skewness that heavy tails cannot swamp."""
-    scores = (sample.y - frame.centre) / np.hypot(sample.sigma, frame.spread * frame.unit)
-    return float(np.average(np.arcsinh(scores) ** 3, weights=sample.weight))
-
-
-def _standard_nodes(frame: Frame, sample: WeightedSample, sign: int) -> Floats:
-    order = np.lexsort((sample.sigma, sign * sample.y))
-    y, sigma = sign * (sample.y[order] - frame.centre) / frame.unit, sample.sigma[order] / frame.unit
-    return frame.nodes(y, sigma**2, sample.weight[order])
+        totals = self.sketch.noise + gaussians.variances[starts + sizes // 2, None]
+        doubt = np.minimum(doubt, self.frame.count / (rows * (1 / totals @ self.sketch.weight)))
+        doubt *= np.maximum(rows / (rows - OWN_ROW), [atom_doubt if law == ATOM else 1 for law in laws])
+        return gaussians._replace(variances=gaussians.variances + doubt.repeat(sizes))

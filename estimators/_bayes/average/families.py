@@ -1,48 +1,69 @@
-"""Families built from the standard shapes: which settings are free, which are tied, and their prior."""
-
-import math
-from collections.abc import Sequence
+"""The families, in the order in which the search fits them. Their odds are in `tuned.py`, under the same names."""
 
 import numpy as np
 
-from .candidate import BEND, LOCATION, LOG_SCALE, LOGIT, Candidate
-from .nodes import Frame
-from .shapes import ATOM, NORMAL, Shape
+from . import laws
+from .family import Family
+from .growing import Growing
+from .lattices import Counts, FreeLattice, LongLattice, ShortLattice
+from .named import Concentric, NullAndNormal, NullAndSkewed, NullBetweenNormals, Point, Skewed, Symmetric
+from .splines import END_POWERS, ORDERS, WAVES, NullAndSpline, OneEdge, Spline, TwoEdges
 
+SMOOTHEST = 1.2  # A spline's roughness, at which it has about two bends across the data.
 
-def single(frame: Frame, family: str, shape: Shape) -> Candidate:
-    """One shape, shifted and scaled."""
-    one = np.ones((1, 1))
-    origin = np.array([[0, 0, math.log(frame.spread) - 0.4, 0]])
-    return Candidate(family, [shape], origin, {LOCATION: 2 * frame.spread * one, LOG_SCALE: 0.8 * one, BEND: one})
+ALWAYS: list[Family] = [
+    Point("point"),
+    Symmetric("normal", laws.NORMAL, guides=True),
+    Symmetric("Student", laws.STUDENT),
+    Symmetric("Laplace", laws.LAPLACE),
+    Symmetric("variance-gamma", laws.VARIANCE_GAMMA),
+    Symmetric("uniform", laws.UNIFORM),
+    Symmetric("symmetric beta", laws.SYMMETRIC_BETA),
+    Symmetric("triangular", laws.TRIANGULAR),
+    Skewed("gamma", laws.GAMMA, guides=True),
+    Skewed("exponential", laws.EXPONENTIAL),
+    Skewed("log-normal", laws.LOG_NORMAL),
+    Skewed("Weibull", laws.WEIBULL),
+    Skewed("Pareto", laws.PARETO),
+    Skewed("extreme value", laws.EXTREME_VALUE),
+    Skewed("half-normal", laws.HALF_NORMAL),
+    Skewed("skew normal", laws.SKEW_NORMAL),
+    Skewed("skew Laplace", laws.SKEW_LAPLACE),
+    Skewed("beta(1, b)", laws.FALLING_BETA),
+    TwoEdges("beta", logits=1.5 * END_POWERS),
+    TwoEdges("truncated normal", logits=WAVES[:2] * [[2], [1]]),
+    TwoEdges("bounded spline", logits=np.vstack([0.7 * END_POWERS, 1.5 * WAVES / ORDERS**1.5])),
+    OneEdge("edged spline"),
+    Spline("spline", roughnesses=(SMOOTHEST,)),
+    Growing("normals", seed="normal", part=laws.NORMAL),
+    Concentric("nested normals", laws.NORMAL, laws.NORMAL),
+    Concentric("null within normal", laws.ATOM, laws.NORMAL),
+    Concentric("null within Laplace", laws.ATOM, laws.LAPLACE),
+    Concentric("null within Student", laws.ATOM, laws.STUDENT),
+    Concentric("null within uniform", laws.ATOM, laws.UNIFORM),
+    NullBetweenNormals("null between normals"),
+    NullAndNormal("null and normal", guides=True),
+    Growing("null and normals", seed="null and normal", part=laws.NORMAL),
+    NullAndSkewed("null and gamma", laws.GAMMA),
+    NullAndSkewed("null and uniform", laws.UNIFORM),
+    NullAndSkewed("null starting gamma", laws.GAMMA_FROM_ZERO, attached=True),
+    NullAndSkewed("null starting uniform", laws.UNIFORM_FROM_ZERO, attached=True),
+    NullAndSpline("null and spline", SMOOTHEST),
+]
 
+FINE_DETAIL: list[Family] = [
+    Growing("like normals", seed="normal", part=laws.NORMAL, one_scale=True, hints="normals"),
+    Growing("atoms", seed="point", part=laws.ATOM, hints="like normals"),
+    ShortLattice("even lattice"),
+    ShortLattice("binomial", binomial=True),
+    FreeLattice("free lattice"),
+    Counts("Poisson", (1,), origin=lambda k, logs: 0.7 * k - logs, freedom=lambda k, logs: [0.8 * k]),
+    Counts("geometric", (0,), origin=lambda k, logs: -0.7 * k, freedom=lambda k, logs: [0.4 * k]),
+    Counts("counts", (1, 0), origin=lambda k, logs: -logs / 2, freedom=lambda k, logs: [0.7 * k, (k - logs) / 2]),
+    LongLattice("long lattice"),
+    Spline("spline", roughnesses=(3, 7, 15, 30)),
+]
+"""Families that stop growing when the misfit that the others leave could not pay for their parameters."""
 
-def mixture(
-    frame: Frame, family: str, shapes: Sequence[Shape], *, one_scale: bool = False, one_location: bool = False
-) -> Candidate:
-    """Several shapes with free weights. An atom that comes before a continuous shape is a null, and likely heavy."""
-    each, shared = np.eye(len(shapes)), np.ones((1, len(shapes)))
-    size = math.log(max(frame.reach, 1.0))
-    origin = np.zeros((len(shapes), 4))
-    origin[:, LOG_SCALE] = 0.8 * size if one_location else 0.5 * size - (0.7 if one_scale else 0.3)
-    if shapes[0] == ATOM and shapes[-1] != ATOM:
-        origin[0, LOGIT] = 1.2
-    freedom = {
-        LOGIT: 1.3 * each,
-        LOCATION: 2 * frame.spread * shared if one_location else 1.3 * frame.reach * each,
-        LOG_SCALE: (0.5 + 0.3 * size) * (shared if one_scale else each[[shape != ATOM for shape in shapes]]),
-        BEND: each[[shape not in (ATOM, NORMAL) for shape in shapes]],
-    }
-    return Candidate(family, shapes, origin, freedom)
-
-
-def mirrored_pair(frame: Frame, family: str) -> Candidate:
-    """A null, and two like normals at one distance on either side."""
-    origin = np.zeros((3, 4))
-    origin[0, LOGIT], origin[:, LOCATION] = 1.9, frame.reach * np.array([0, -1, 1])
-    freedom = {
-        LOGIT: np.diag([1.5, 0.4, 0.4]),
-        LOCATION: np.array([[2 * frame.spread] * 3, 0.5 * origin[:, LOCATION]]),
-        LOG_SCALE: np.array([[0, 0.8, 0.8]]),
-    }
-    return Candidate(family, [ATOM, NORMAL, NORMAL], origin, freedom)
+BRIEF = [family for family in ALWAYS + FINE_DETAIL if family.name in ("point", "normal", "like normals")]
+"""All that a small group of rows among many gets."""

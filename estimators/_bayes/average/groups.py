@@ -5,11 +5,10 @@ from numpy.typing import NDArray
 
 from estimators._summary.summary import WeightedSample
 
-CLEARANCE = 6.0
-"""No row may come within this many sigmas of a cut."""
-
-LEAST_ROWS = 20
-"""Chance isolates a run of this many rows about once in a billion."""
+CLEARANCE = 6.0  # No row may come within this many sigmas of a cut, so none could have come from its other side.
+LEAST_ROWS = 20  # Chance isolates a run of this many rows about once in a billion.
+LEAST_SHARE = 0.7  # Of a smaller sample, a clear majority may be set apart from its outliers.
+ROUNDING = 1e-6  # In a sum of the nodes' weights.
 
 
 def groups(sample: WeightedSample) -> list[WeightedSample]:
@@ -32,7 +31,7 @@ def _isolated_runs(sample: WeightedSample) -> list[slice]:
     clear = np.maximum.accumulate(y + margin)[:-1] < np.minimum.accumulate((y - margin)[::-1])[::-1][1:]
     gaps = np.concatenate([[np.inf], np.diff(y) * clear, [np.inf]])
     before = np.append(0, np.cumsum(sample.weight))
-    least = min(LEAST_ROWS, 0.7 * before[-1]) - 1e-6
+    least = min(LEAST_ROWS, LEAST_SHARE * before[-1]) - ROUNDING
     cuts = np.flatnonzero(gaps > 0)
     shortest = np.searchsorted(before, before[cuts] + least)
     runs: list[slice] = []

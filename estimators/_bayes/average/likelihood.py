@@ -1,260 +1,180 @@
-"""The compiled loops: a candidate's Gaussians, its log posterior with derivatives, and the climb to its mode.
+"""The compiled loops for one candidate: its Gaussians, and its log posterior with derivatives.
 
-`nodes` has four rows: y, the noise variance, the weight and the background density. A candidate has a row of `parts`
-for each shape that it mixes, and four settings for each (logit, location, log scale, bend), which are
-`origin + point @ loadings`. The point's prior is standard normal.
+A candidate mixes some laws, its parts. Each part has four settings, and all of them are linear in the candidate's
+parameters: settings = origin + loadings @ point. The point's prior is standard normal. Densities lack the factor
+1/√(2π), which all candidates share.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from estimators._numerics.compiled import compiled_sums
+from estimators._numerics.subroutine import inlined, subroutine
 from estimators.arguments import Floats
 
-from .shapes import BEND_LIMIT
+from .frame import Nodes
+from .laws import MEAN, SD, SHAPE_LIMIT, WEIGHT
 
-Parts = NDArray[np.int64]
-Model = tuple[Parts, Floats, Floats, Floats]
-"""Parts, origin, loadings and the table of shapes."""
+SETTINGS = 4
+LOGIT, LOCATION, LOG_SCALE, SHAPE = range(SETTINGS)  # A part's share is proportional to exp(logit).
+START, STOP, SIGN = range(3)  # The fields of a `Law`, as columns.
+COLUMNS = 6
+MASS, CENTRE, VARIANCE, OFFSET, CENTRE_BY_SHAPE, VARIANCE_BY_SHAPE = range(COLUMNS)
+"""Of each Gaussian. The offset is its centre less its part's location, and the last two are derivatives."""
+BLOCK_ROWS = 6
+Y, NOISE, INVERSE_SD, KERNEL, DENSITY, FACTOR = range(BLOCK_ROWS)  # Scratch space for one block of nodes.
 
-BLOCK = 64
-"""Nodes in one pass, so that the scratch arrays stay in the cache."""
+BLOCK = 64  # Nodes in one pass, so that the scratch arrays stay in the cache.
+LANES = 16  # Passes are padded to a multiple of this, which spares the vector loops their scalar remainders.
+SQUARINGS = 10  # exp(−x) is a Taylor polynomial at −x/2¹⁰, squared ten times. Unlike libm's exp, that vectorises.
+DEEPEST = 300.0  # The cap on x, which keeps the polynomial in range and the squares from being subnormal.
 
-SQUARINGS = 10
+
+class CompiledCandidate(NamedTuple):
+    parts: NDArray[np.int64]
+    origin: Floats
+    loadings: Floats
+    free: NDArray[np.intp]
+    """The settings that some parameter moves."""
+    table: Floats
 
 
-@compiled_sums
-def _dot(left: Floats, right: Floats) -> float:
+@subroutine("contract", "reassoc")
+def dot(left: Floats, right: Floats) -> float:
     total = 0.0
     for i in range(len(left)):
         total += left[i] * right[i]
     return total
 
 
-@compiled_sums
-def _small_decay(exponent: float) -> float:
-    """Return a number whose `SQUARINGS` squarings give exp(−min(exponent, 300)). Unlike exp, this vectorises."""
-    small = (exponent if exponent < 300.0 else 300.0) * -(0.5**SQUARINGS)
-    return 1 + small * (1 + small * (1 / 2 + small * (1 / 6 + small * (1 / 24 + small * (1 / 120)))))
+@subroutine("contract", "reassoc")
+def _cubic(coefficients: Floats, t: float) -> tuple[float, float]:
+    """Return the value and the slope."""
+    value = slope = 0.0
+    for coefficient in coefficients[::-1]:
+        value, slope = value * t + coefficient, slope * t + value
+    return value, slope
 
 
 @compiled_sums
-def expand(model: Model, point: Floats) -> tuple[Floats, Floats]:
-    """Return the Gaussians and the parts' shares.
-
-    A Gaussian's row holds its weight, mean, variance, mean − location, and the slopes of mean and variance in bend.
-    """
-    parts, origin, loadings, table = model
-    settings = origin.copy()
-    for j in range(len(point)):
-        for i in range(len(settings)):
-            settings[i] += point[j] * loadings[j, i]
-    count, top = 0, -np.inf
+def expand(candidate: CompiledCandidate, point: Floats) -> tuple[Floats, Floats]:
+    """Return a row of COLUMNS for each Gaussian, and each part's share."""
+    parts, table = candidate.parts, candidate.table
+    settings, shares = np.empty((len(parts), SETTINGS)), np.empty(len(parts))
+    count, top, total = 0, -np.inf, 0.0
     for part in range(len(parts)):
-        count += parts[part, 1] - parts[part, 0]
-        top = max(top, settings[4 * part])
-    gaussians, shares = np.empty((count, 6)), np.empty(len(parts))
-    index, total, half = 0, 0.0, (table.shape[2] - 3) / 2
+        count += parts[part, STOP] - parts[part, START]
+        for setting in range(SETTINGS):
+            index = SETTINGS * part + setting
+            settings[part, setting] = candidate.origin[index] + dot(point, candidate.loadings[index])
+        top = top if top > settings[part, LOGIT] else settings[part, LOGIT]
     for part in range(len(parts)):
-        share, scale = math.exp(settings[4 * part] - top), math.exp(settings[4 * part + 2])
-        shares[part] = share
-        total += share
-        bend = settings[4 * part + 3] / BEND_LIMIT
-        squeeze = 1 / math.sqrt(math.sqrt(1 + bend**4))  # Keeps the bend within the table.
-        position, pace = half * (1 + bend * squeeze), half * squeeze**5 / BEND_LIMIT
-        knot = max(0, min(int(position), table.shape[2] - 4))
-        past = position - knot
-        rest = 1 - past
-        spline = (rest**3 / 6, 2 / 3 - past**2 * (1 - past / 2), 2 / 3 - rest**2 * (1 - rest / 2), past**3 / 6)
-        slope = (-(rest**2) / 2, past * (1.5 * past - 2), rest * (2 - 1.5 * rest), past**2 / 2)
-        for row in range(parts[part, 0], parts[part, 1]):
-            offset = sd = offset_slope = sd_slope = 0.0
-            for j in range(4):
-                offset += spline[j] * table[row, 1, knot + j]
-                sd += spline[j] * table[row, 2, knot + j]
-                offset_slope += slope[j] * table[row, 1, knot + j]
-                sd_slope += slope[j] * table[row, 2, knot + j]
-            stretch = scale * parts[part, 2]
-            gaussians[index, 0] = share * table[row, 0, 0]
-            gaussians[index, 1] = settings[4 * part + 1] + stretch * offset
-            gaussians[index, 2] = (scale * sd) ** 2
-            gaussians[index, 3] = stretch * offset
-            gaussians[index, 4] = stretch * offset_slope * pace
-            gaussians[index, 5] = 2 * scale**2 * sd * sd_slope * pace
+        shares[part] = math.exp(settings[part, LOGIT] - top)
+        total += shares[part]
+    gaussians, index, middle = np.empty((count, COLUMNS)), 0, table.shape[2] / 2
+    for part in range(len(parts)):
+        shares[part] = share = shares[part] / total
+        scale, shape = math.exp(settings[part, LOG_SCALE]), settings[part, SHAPE] / SHAPE_LIMIT
+        stretch, softening = scale * parts[part, SIGN], 1 + shape * shape * shape * shape
+        squeeze = 1 / math.sqrt(math.sqrt(softening))  # Keeps shape·squeeze within ±1, and so within the table.
+        position, position_by_shape = middle * (1 + shape * squeeze), middle * squeeze / softening / SHAPE_LIMIT
+        interval = np.int64(position) if 0 <= position < 2 * middle else table.shape[2] - 1 if shape > 0 else 0
+        for row in range(parts[part, START], parts[part, STOP]):
+            mean, mean_slope = _cubic(table[row, MEAN, interval], position - interval)
+            sd, sd_slope = _cubic(table[row, SD, interval], position - interval)
+            gaussian = gaussians[index]
+            gaussian[MASS], gaussian[VARIANCE] = share * table[row, WEIGHT, 0, 0], scale * sd * scale * sd
+            gaussian[CENTRE], gaussian[OFFSET] = settings[part, LOCATION] + stretch * mean, stretch * mean
+            gaussian[CENTRE_BY_SHAPE] = stretch * mean_slope * position_by_shape
+            gaussian[VARIANCE_BY_SHAPE] = 2 * scale * sd * scale * sd_slope * position_by_shape
             index += 1
-    for index in range(count):
-        gaussians[index, 0] /= total
-    for part in range(len(parts)):
-        shares[part] /= total
     return gaussians, shares
 
 
-@compiled_sums
-def _add_parts(parts: Parts, gaussians: Floats, y: Floats, noise: Floats, sums: Floats) -> None:
-    """Fill each part's row of `sums` with four blocks: its density, and its slopes in its other three settings."""
-    index, roots, decays = 0, np.empty(BLOCK), np.empty(BLOCK)
-    one_noise = True
-    for i in range(len(y)):
+@subroutine("contract", "reassoc")
+def _add_parts(parts: NDArray[np.int64], gaussians: Floats, block: Floats, count: int, sums: Floats) -> None:
+    """Fill each part's row of `sums` with a block for each setting: the derivative of its density at `count` nodes."""
+    y, noise, inverse_sds, kernels = block[Y], block[NOISE], block[INVERSE_SD], block[KERNEL]
+    index, one_noise = 0, True
+    for i in range(count):
         one_noise &= noise[i] == noise[0]
     for part in range(len(parts)):
         own = sums[part]
-        for i in range(4 * BLOCK):
+        for i in range(SETTINGS * BLOCK):
             own[i] = 0.0
-        for _ in range(parts[part, 1] - parts[part, 0]):
-            weight, mean, variance = gaussians[index, 0], gaussians[index, 1], gaussians[index, 2]
-            offset, mean_by_bend, variance_by_bend = gaussians[index, 3], gaussians[index, 4], gaussians[index, 5]
+        for _ in range(parts[part, STOP] - parts[part, START]):
+            mass, centre, variance = gaussians[index, MASS], gaussians[index, CENTRE], gaussians[index, VARIANCE]
+            offset, centre_by_shape = gaussians[index, OFFSET], gaussians[index, CENTRE_BY_SHAPE]
+            variance_by_shape = gaussians[index, VARIANCE_BY_SHAPE]
             index += 1
             # Short loops, because the processor overlaps their passes better than those of one long chain.
             if one_noise:
-                root = 1 / math.sqrt(variance + noise[0])
-                for i in range(len(y)):
-                    roots[i] = root
+                inverse_sd = 1 / math.sqrt(variance + noise[0])
+                for i in range(count):
+                    inverse_sds[i] = inverse_sd
             else:
-                for i in range(len(y)):
-                    roots[i] = 1 / math.sqrt(variance + noise[i])
-            for i in range(len(y)):
-                decays[i] = _small_decay(((y[i] - mean) * roots[i]) ** 2 * 0.5)
-            for i in range(len(y)):
+                for i in range(count):
+                    inverse_sds[i] = 1 / math.sqrt(variance + noise[i])
+            for i in range(count):
+                score = (y[i] - centre) * inverse_sds[i]
+                depth = 0.5 * score * score
+                x = (depth if depth < DEEPEST else DEEPEST) * (-1 / (1 << SQUARINGS))
+                kernels[i] = 1 + x * (1 + x * (1 / 2 + x * (1 / 6 + x * (1 / 24 + x * (1 / 120)))))
+            for i in range(count):
                 for _ in range(SQUARINGS):
-                    decays[i] *= decays[i]
-            for i in range(len(y)):
-                root = roots[i]
-                score = (y[i] - mean) * root
-                density = weight * root * decays[i]
-                by_mean = density * score * root
-                by_variance = 0.5 * density * (score * score - 1) * root * root
-                own[i] += density
-                own[BLOCK + i] += by_mean
-                own[2 * BLOCK + i] += by_mean * offset + 2 * by_variance * variance
-                own[3 * BLOCK + i] += by_mean * mean_by_bend + by_variance * variance_by_bend
+                    kernels[i] *= kernels[i]
+            for i in range(count):
+                inverse_sd = inverse_sds[i]
+                score, density = (y[i] - centre) * inverse_sd, mass * inverse_sd * kernels[i]
+                by_centre = density * score * inverse_sd
+                by_variance = 0.5 * density * (score * score - 1) * inverse_sd * inverse_sd
+                own[LOGIT * BLOCK + i] += density
+                own[LOCATION * BLOCK + i] += by_centre
+                own[LOG_SCALE * BLOCK + i] += by_centre * offset + 2 * by_variance * variance
+                own[SHAPE * BLOCK + i] += by_centre * centre_by_shape + by_variance * variance_by_shape
 
 
-@compiled_sums
-def log_posterior(model: Model, nodes: Floats, point: Floats, gradient: Floats, information: Floats) -> float:
+@inlined
+def log_posterior(candidate: CompiledCandidate, nodes: Nodes, point: Floats, gradient: Floats, scores: Floats) -> float:
     """Return the log posterior, up to a constant, and fill in its gradient.
 
-    Unless `information` is empty, add to it the sum of the rows' outer products of scores.
+    Unless `scores` has no rows, add to it each node's term of the log-likelihood's gradient, by parameter and node.
     """
-    parts, loadings = model[0], model[2]
-    gaussians, shares = expand(model, point)
-    sums, slopes = np.empty((len(parts), 4 * BLOCK)), np.zeros(4 * len(parts))
-    scores = np.empty((len(information), BLOCK))
-    y, noise, density, factor = np.empty(BLOCK), np.empty(BLOCK), np.empty(BLOCK), np.empty(BLOCK)
-    free = np.zeros(len(slopes))  # Nonzero for the settings that some parameter moves.
+    parts, loadings = candidate.parts, candidate.loadings
+    gaussians, shares = expand(candidate, point)
+    sums, block = np.empty((len(parts), SETTINGS * BLOCK)), np.empty((BLOCK_ROWS, BLOCK))
+    y, noise, density, factor = block[Y], block[NOISE], block[DENSITY], block[FACTOR]
     for j in range(len(point)):
-        for setting in range(len(free)):
-            free[setting] += abs(loadings[j, setting])
-    value = -0.5 * _dot(point, point)
-    for start in range(0, nodes.shape[1], BLOCK):
-        count = min(BLOCK, nodes.shape[1] - start)
-        padded = (count + 15) // 16 * 16  # Spares the vector loops their scalar remainders.
+        gradient[j] = -point[j]
+    value = -0.5 * dot(point, point)
+    for start in range(0, len(nodes.y), BLOCK):
+        count = min(BLOCK, len(nodes.y) - start)
+        padded = (count + LANES - 1) // LANES * LANES
         for i in range(padded):
             node = start + min(i, count - 1)
-            y[i], noise[i], density[i], factor[i] = nodes[0, node], nodes[1, node], 0.0, 0.0
-        _add_parts(parts, gaussians, y[:padded], noise, sums)
+            y[i], noise[i], density[i], factor[i] = nodes.y[node], nodes.noise[node], 0.0, 0.0
+        _add_parts(parts, gaussians, block, padded, sums)
         for part in range(len(parts)):
             for i in range(padded):
-                density[i] += sums[part, i]
+                density[i] += sums[part, LOGIT * BLOCK + i]
         for i in range(count):
-            weight, total = nodes[2, start + i], density[i] + nodes[3, start + i]
+            weight, total = nodes.weight[start + i], density[i] + nodes.background[start + i]
             value += weight * math.log(total)
             factor[i] = weight / total
-        for part in range(len(parts)):
-            share = shares[part]
+        for setting in candidate.free:
+            part, slope = setting // SETTINGS, 0.0
+            derivatives = sums[part, setting % SETTINGS * BLOCK :]
+            taken = shares[part] if setting % SETTINGS == LOGIT else 0.0  # What a logit gives its part, all parts lose.
             for i in range(padded):
-                sums[part, i] -= share * density[i]
-            for setting in range(4):
-                if not free[4 * part + setting]:
-                    continue
-                slope = 0.0
-                for i in range(padded):
-                    slope += sums[part, setting * BLOCK + i] * factor[i]
-                slopes[4 * part + setting] += slope
-        if len(information):
-            for i in range(count):
-                factor[i] /= math.sqrt(nodes[2, start + i])
-            _add_information(loadings, sums, factor[:padded], scores, information)
-    for j in range(len(point)):
-        gradient[j] = _dot(loadings[j], slopes) - point[j]
-    return value
-
-
-@compiled_sums
-def _add_information(loadings: Floats, sums: Floats, factor: Floats, scores: Floats, information: Floats) -> None:
-    for j in range(len(loadings)):
-        for i in range(len(factor)):
-            scores[j, i] = 0.0
-        for setting in range(loadings.shape[1]):
-            loading = loadings[j, setting]
-            if loading != 0:
-                for i in range(len(factor)):
-                    scores[j, i] += loading * factor[i] * sums[setting // 4, setting % 4 * BLOCK + i]
-        for k in range(j + 1):
-            product = 0.0
-            for i in range(len(factor)):
-                product += scores[j, i] * scores[k, i]
-            information[j, k] += product
-            information[k, j] = information[j, k]
-
-
-@compiled_sums
-def gradients(model: Model, nodes: Floats, points: Floats) -> Floats:
-    """Return the gradient of the log posterior at each row of `points`."""
-    slopes, nothing = np.empty(points.shape), np.empty((0, 0))
-    for row in range(len(points)):
-        log_posterior(model, nodes, points[row], slopes[row], nothing)
-    return slopes
-
-
-@compiled_sums
-def ascend(
-    model: Model, nodes: Floats, point: Floats, inverse: Floats, tilt: Floats, steps: int, gain: float, floor: float
-) -> float:
-    """Move `point` up the log posterior plus tilt·point, by BFGS from the inverse Hessian `inverse`.
-
-    Return the log posterior there. Stop after `steps` steps, when a step promises less than `gain`, or when `floor` is
-    out of reach.
-    """
-    size = len(point)
-    nothing = np.empty((0, 0))
-    gradient, trial_gradient, trial = np.empty(size), np.empty(size), np.empty(size)
-    direction, change, image = np.empty(size), np.empty(size), np.empty(size)
-    value = log_posterior(model, nodes, point, gradient, nothing)
-    for step in range(steps):
-        for j in range(size):
-            direction[j] = _dot(inverse[j], gradient) + _dot(inverse[j], tilt)
-        lean = _dot(direction, tilt)
-        promise = _dot(direction, gradient) + lean
-        if not promise > gain or (step > 2 and value + 30 * promise < floor):
-            break
-        length = min(1.0, 1 / math.sqrt(_dot(direction, direction)))
-        for _ in range(12):
-            for j in range(size):
-                trial[j] = point[j] + length * direction[j]
-            rise = log_posterior(model, nodes, trial, trial_gradient, nothing) - value + length * lean
-            if rise > 1e-4 * length * promise:
-                break
-            length *= max(0.1, 0.5 * length * promise / (length * promise - rise))
-        else:
-            break
-        value += rise - length * lean
-        for j in range(size):
-            point[j] = trial[j]
-            change[j] = gradient[j] - trial_gradient[j]
-            gradient[j] = trial_gradient[j]
-            direction[j] *= length
-        curvature = _dot(direction, change)
-        if curvature > 0.02 * length * promise * length:
-            for j in range(size):
-                image[j] = _dot(inverse[j], change) / curvature
-            stretch = (1 + _dot(image, change)) / curvature
-            for j in range(size):
-                for k in range(size):
-                    inverse[j, k] += direction[j] * (stretch * direction[k] - image[k]) - image[j] * direction[k]
-        else:  # The hill is flatter this way than thought, so lengthen the next step.
-            for j in range(size):
-                for k in range(size):
-                    inverse[j, k] += 3 * direction[j] * direction[k] / (length * length * promise)
+                derivatives[i] = term = (derivatives[i] - taken * density[i]) * factor[i]
+                slope += term
+            for j in range(len(point)):
+                gradient[j] += loadings[setting, j] * slope
+            for j in range(len(scores)):
+                loading, row = loadings[setting, j], scores[j, start:]
+                for i in range(count if loading else 0):
+                    row[i] += loading * derivatives[i]
     return value

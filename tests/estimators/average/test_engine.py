@@ -6,41 +6,43 @@ from scipy import stats
 from scipy.special import logsumexp
 
 import estimators as est
-from estimators._bayes.average import families, shapes, splines
+from estimators._bayes.average import laws, named, tuned
+from estimators._bayes.average.climb import evaluate
+from estimators._bayes.average.families import ALWAYS, FINE_DETAIL
+from estimators._bayes.average.frame import Frame
 from estimators._bayes.average.groups import groups
-from estimators._bayes.average.likelihood import expand, log_posterior
-from estimators._bayes.average.nodes import Frame, sketch
-from estimators._bayes.average.odds import COST_OF_A_PART, LOG_ODDS
-from estimators._bayes.average.search import Search
+from estimators._bayes.average.likelihood import LOCATION, LOG_SCALE
+from estimators._bayes.average.search import search
+from estimators._bayes.average.sketch import sketch
 from estimators._summary.summary import WeightedSample
 
 FRAME = Frame(centre=0.0, unit=1.0, spread=2.0, lower=-7.0, upper=9.0, count=150.0)
-CANDIDATES = [
-    families.single(FRAME, "gamma", shapes.GAMMA.facing(-1)),
-    families.mixture(FRAME, "three", [shapes.ATOM, shapes.STUDENT, shapes.UNIFORM]),
-    splines.unbounded(FRAME, 1.2, null=0.5)[0],
-]
+CANDIDATES = {
+    "one": named.one_law(FRAME, laws.GAMMA.facing(-1)),
+    "three": named.mixture(FRAME, [laws.ATOM, laws.STUDENT, laws.UNIFORM]),
+    "tied": named.mixture(FRAME, [laws.ATOM, laws.NORMAL, laws.NORMAL], one_scale=True, one_location=True),
+}
 
 
 def nodes_of(y, sigma=1.0):
-    return FRAME.nodes(y, np.broadcast_to(sigma**2, y.shape), np.ones(len(y)))
+    return FRAME.nodes(y, np.full(y.shape, sigma**2), np.ones(len(y)))
 
 
 def row_log_likelihoods(candidate, nodes, point):
-    weights, means, variances = expand(candidate.model, point)[0].T[:3]
-    densities = stats.norm.pdf(nodes[0, :, None], means, np.sqrt(variances + nodes[1, :, None])) @ weights
-    return np.log(np.sqrt(2 * np.pi) * densities + nodes[3])
+    weights, means, variances = candidate.gaussians(point)
+    densities = stats.norm.pdf(nodes.y[:, None], means, np.sqrt(variances + nodes.noise[:, None])) @ weights
+    return np.log(np.sqrt(2 * np.pi) * densities + nodes.background)
 
 
-@pytest.mark.parametrize("candidate", CANDIDATES, ids=lambda candidate: candidate.family)
+@pytest.mark.parametrize("candidate", CANDIDATES.values(), ids=CANDIDATES)
 @pytest.mark.parametrize("unequal", [False, True])
 def test_the_compiled_posterior_and_its_derivatives_match_direct_sums(candidate, unequal):
     rng = np.random.default_rng(0)
     nodes = nodes_of(rng.normal(0, 3, 150), rng.uniform(0.5, 2, 150) if unequal else 1.0)
-    nodes[2] = weight = rng.uniform(0.5, 3, 150)
-    size = len(candidate.loadings)
-    point, gradient, information = rng.normal(0, 0.5, size), np.empty(size), np.zeros((size, size))
-    value = log_posterior(candidate.model, nodes, point, gradient, information)
+    nodes.weight[:] = weight = rng.uniform(0.5, 3, 150)
+    size = candidate.loadings.shape[1]
+    point, terms = rng.normal(0, 0.5, size), np.zeros((size, 150))
+    value, gradient = evaluate(candidate.compiled, nodes, point, terms)
     step = 1e-5
     above, below = (
         np.array([row_log_likelihoods(candidate, nodes, point + side * step * axis) for axis in np.eye(size)])
@@ -49,26 +51,26 @@ def test_the_compiled_posterior_and_its_derivatives_match_direct_sums(candidate,
     scores = (above - below) / (2 * step)
     assert value == pytest.approx(weight @ row_log_likelihoods(candidate, nodes, point) - point @ point / 2, abs=1e-7)
     np.testing.assert_allclose(gradient, scores @ weight - point, rtol=1e-6, atol=1e-5)
-    np.testing.assert_allclose(information, scores * weight @ scores.T, rtol=1e-6, atol=1e-5)
+    np.testing.assert_allclose(terms, scores * weight, rtol=1e-6, atol=1e-5)
 
 
 @pytest.mark.parametrize(
     ("shape", "law"),
     [
-        (shapes.GAMMA, stats.gamma(2.5)),
-        (shapes.UNIFORM, stats.uniform()),
-        (shapes.LAPLACE, stats.laplace()),
-        (shapes.STUDENT, stats.t(4)),
-        (shapes.SYMMETRIC["triangular"], stats.triang(0.5)),
-        (shapes.SKEWED["exponential"], stats.expon()),
-        (shapes.SKEWED["log-normal"], stats.lognorm(0.55)),
-        (shapes.SKEWED["Weibull"], stats.weibull_min(1 / 0.75)),
-        (shapes.SKEWED["skew normal"], stats.skewnorm(3.3)),
-        (shapes.SKEWED["half-normal"], stats.halfnorm()),
+        (laws.GAMMA, stats.gamma(2.5)),
+        (laws.UNIFORM, stats.uniform()),
+        (laws.LAPLACE, stats.laplace()),
+        (laws.STUDENT, stats.t(4)),
+        (laws.TRIANGULAR, stats.triang(0.5)),
+        (laws.EXPONENTIAL, stats.expon()),
+        (laws.LOG_NORMAL, stats.lognorm(0.55)),
+        (laws.WEIBULL, stats.weibull_min(1 / 0.75)),
+        (laws.SKEW_NORMAL, stats.skewnorm(3.3)),
+        (laws.HALF_NORMAL, stats.halfnorm()),
     ],
 )
 def test_a_tabulated_shape_is_its_law_as_far_as_ten_thousand_rows_can_tell(shape, law):
-    weights, means, sds = shapes.TABLE[shape.first : shape.last, :, len(shapes.BENDS) // 2].T
+    weights, means, sds = laws.TABLE[shape.start : shape.stop, :, laws.TABLE.shape[2] // 2, 0].T
     stretch = 2 / np.sqrt(weights @ (means**2 + sds**2))
     y, step = np.linspace(-12, 16, 281, retstep=True)
     tabulated = stats.norm.pdf(y[:, None], stretch * means, np.hypot(stretch * sds, 1)) @ weights
@@ -84,9 +86,9 @@ def normal_posterior():
     """A normal family's mode, and its posterior on a grid."""
     nodes, candidate = (
         nodes_of(np.random.default_rng(1).normal(0.5, 2.5, 150)),
-        families.single(FRAME, "", shapes.NORMAL),
+        named.one_law(FRAME, laws.NORMAL),
     )
-    mode = candidate.fit(nodes, [candidate.origin]).polished(nodes, nodes, -np.inf)
+    mode = candidate.fit(nodes, "", 0.0).polished(nodes, nodes, -np.inf)
     location, log_scale = np.meshgrid(np.linspace(-0.5, 0.5, 61), np.linspace(-0.5, 1.5, 61))
     points = np.column_stack([location.ravel(), log_scale.ravel(), 0 * location.ravel()])
     logs = np.array([row_log_likelihoods(candidate, nodes, point).sum() - point @ point / 2 for point in points])
@@ -100,8 +102,8 @@ def test_the_evidence_matches_quadrature(normal_posterior):
 
 def test_tilted_modes_have_the_posteriors_spread(normal_posterior):
     nodes, mode, points, logs = normal_posterior
-    settings = mode.candidate.origin + points @ mode.candidate.loadings
-    exact = np.sqrt(np.diag(np.cov(settings[:, 1:3].T, aweights=np.exp(logs - logs.max()), ddof=0)))
+    settings = mode.candidate.origin + points @ mode.candidate.loadings.T
+    exact = np.sqrt(np.diag(np.cov(settings[:, [LOCATION, LOG_SCALE]].T, aweights=np.exp(logs - logs.max()), ddof=0)))
     _, means, variances = np.hstack(mode.draws(nodes, np.random.default_rng(2).standard_normal((2000, 3))))
     np.testing.assert_allclose([means.std(), np.log(variances).std() / 2], exact, rtol=0.08)
 
@@ -112,14 +114,15 @@ def test_a_sketch_keeps_likelihood_ratios(spread):
     sigma = np.exp(spread * rng.uniform(-1, 1, 20_000))
     y = rng.laplace(size=20_000) + sigma * rng.standard_normal(20_000)
     nodes = nodes_of(np.sort(y), sigma[np.argsort(y)])
-    short = sketch(FRAME, nodes, 400, ratio=1.8)
+    short = sketch(FRAME, nodes, 400, sigma_ratio=1.8)
 
     def ratio(rows):
         first, second = est.GaussianMixture([1], [0], [2]), est.GaussianMixture([3, 1], [0, 0], [1, 5])
-        return rows[2] @ (first.log_marginal(rows[0], rows[1] ** 0.5) - second.log_marginal(rows[0], rows[1] ** 0.5))
+        noise = np.sqrt(rows.noise)
+        return rows.weight @ (first.log_marginal(rows.y, noise) - second.log_marginal(rows.y, noise))
 
-    assert short.shape[1] <= 420
-    assert short[2].sum() == pytest.approx(20_000)
+    assert len(short.y) <= 420
+    assert short.weight.sum() == pytest.approx(20_000)
     assert ratio(nodes) < -100
     assert ratio(short) == pytest.approx(ratio(nodes), abs=0.2)
 
@@ -143,9 +146,10 @@ def test_only_clusters_narrower_than_their_gaps_are_fitted_apart(y, sizes):
     assert sorted(len(group.y) for group in found) == sizes
 
 
-def test_the_odds_name_only_families_that_are_tried():
+def test_the_listed_families_are_tried_and_have_odds():
     rng = np.random.default_rng(5)
     y = np.sort(3.0 * rng.poisson(1.2, 1000) - 3 + rng.standard_normal(1000))
-    frame = Frame.of(y, np.ones(1000), np.ones(1000))
-    modes = Search(frame, sketch(frame, nodes_of(y - frame.centre), 100, ratio=2)).run(brief=False)
-    assert {*LOG_ODDS, *COST_OF_A_PART} <= {mode.candidate.family for mode in modes}
+    frame = Frame.of(WeightedSample(y, np.ones(1000), np.ones(1000)))
+    modes = search(frame, sketch(frame, nodes_of(y - frame.centre), 100, sigma_ratio=2), brief=False)
+    assert {mode.family for mode in modes} == {family.name for family in ALWAYS + FINE_DETAIL} - {"long lattice"}
+    assert {*tuned.LOG_ODDS, *tuned.COST_OF_A_PART} <= {family.name for family in ALWAYS + FINE_DETAIL}

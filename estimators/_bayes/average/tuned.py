@@ -43,6 +43,4 @@ LOG_ODDS = {
 COST_OF_A_PART = {"atoms": 0.3, "like normals": 0.3, "null and normals": 0.3, "binomial": 0.4, "free lattice": 1.2}
 """What each part after the second takes from the log odds."""
 
-
-def log_odds(family: str, parts: int) -> float:
-    return LOG_ODDS.get(family, 0.0) - COST_OF_A_PART.get(family, 0.0) * max(parts - 2, 0)
+BAND_POWER = 0.7
