@@ -29,5 +29,6 @@ from ._paper.kde import Kde as Kde
 from ._paper.lanczos import Lanczos as Lanczos
 from ._paper.precise import PreciseFit as PreciseFit
 from ._paper.tuned_fit import DensityFit as DensityFit
+from ._storage.load import load as load
 from ._summary.summary import Summary as Summary
 from ._summary.summary import WeightedSample as WeightedSample

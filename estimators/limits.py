@@ -59,3 +59,6 @@ COEFFICIENTS = 2_000
 
 COMPONENTS = 1_000
 """Principal components in one `denoiser_components`."""
+
+LEAST_DF = 1
+"""The fewest degrees of freedom of a standard error."""
