@@ -13,7 +13,7 @@ Y = RNG.normal(0, np.sqrt(2 + SIGMA**2))
 @pytest.mark.parametrize("method", [None, est.NormalPrior(), est.Npmle(), est.Kde(), est.Lanczos()], ids=repr)
 def test_every_fit_draws_its_density_and_curves(method):
     fit = est.fit(Y, 1.0, method)
-    data, mean, *others = fit.plot(order=3).axes
+    data, mean, *others = fit.plot(order=3).axes[:4]
     at, density = data.lines[0].get_data()
     np.testing.assert_allclose(density, np.exp(fit.log_density(at)))
     np.testing.assert_allclose(mean.lines[0].get_ydata(), fit.cumulants(at, 1)[0], atol=1e-9)
@@ -48,3 +48,41 @@ def test_the_bars_are_the_histogram_of_the_data(count):
     y = 0.1 + 2 * np.random.default_rng(5).normal(size=count)
     heights, edges, _ = est.fit(y, 1.0, est.NormalPrior()).plot(order=1).axes[0].patches[0].get_data()
     np.testing.assert_allclose(heights, np.histogram(y, edges, density=True)[0], rtol=1e-9)
+
+
+def titled(figure):
+    return {axes.get_title(): axes for axes in figure.axes}
+
+
+def test_the_prior_shows_its_atom_as_a_stem_and_the_rest_as_a_density():
+    rng = np.random.default_rng(1)
+    fit = est.fit(np.where(rng.random(4000) < 0.7, 0, rng.normal(6, 1.5, 4000)) + rng.normal(size=4000), 1.0)
+    prior = titled(fit.plot())["fitted prior"]
+    at, density = prior.lines[0].get_data()
+    (label,) = prior.texts
+    assert abs(label.xy[0]) < 0.1
+    assert float(label.get_text().rstrip("%")) / 100 + np.trapezoid(density, at) == pytest.approx(1, abs=0.01)
+    assert at[density.argmax()] == pytest.approx(6, abs=0.5)
+
+
+def test_y_is_drawn_against_its_standard_error_only_when_those_differ():
+    assert "data by precision" not in titled(est.fit(Y, 1.0, est.NormalPrior()).plot())
+    fit = est.fit(Y, SIGMA, est.NormalPrior())
+    dots, band = titled(fit.plot())["data by precision"].collections
+    assert set(map(tuple, dots.get_offsets().data)) == set(zip(SIGMA, Y, strict=True))
+    sigma, edge = band.get_paths()[0].vertices.T
+    np.testing.assert_allclose(abs(edge - fit.prior.mean), 1.96 * np.sqrt(fit.prior.variance + sigma**2), rtol=1e-3)
+
+
+def test_few_rows_are_drawn_in_their_order_with_their_intervals():
+    assert "95% interval of each row" not in titled(est.fit(Y, SIGMA, est.NormalPrior()).plot())
+    fit = est.fit(Y[:8], SIGMA[:8], est.NormalPrior())
+    _, intervals = titled(fit.plot())["95% interval of each row"].collections
+    np.testing.assert_allclose(np.array(intervals.get_segments())[:, :, 0].T, fit.interval(Y[:8], sigma=SIGMA[:8]))
+
+
+def test_a_fresh_notebook_shows_the_picture():
+    from IPython.core.formatters import DisplayFormatter
+
+    shown, _ = DisplayFormatter().format(est.fit(Y, 1.0, est.NormalPrior()).plot(1))
+    assert "image/png" in shown
