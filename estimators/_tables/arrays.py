@@ -36,6 +36,11 @@ def is_text(kind: pa.DataType) -> bool:
     return kind in (pa.string(), pa.large_string(), pa.string_view())
 
 
+def value_type(kind: pa.DataType) -> pa.DataType:
+    """Return the type of the cells, however they are encoded."""
+    return kind.value_type if pa.types.is_dictionary(kind) else kind
+
+
 def text_bytes(cells: pa.Array) -> pa.Buffer:
     """Return the text of a string array, with its cells run together."""
     _, offsets, text = cells.buffers()

@@ -6,9 +6,10 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import BinaryIO
 
-import estimators as est
+from estimators._interface.fit import Fit
+from estimators._interface.method import Method
 from estimators._tables.destination import open_output, plot_format, refuse_overlap
-from estimators._tables.layout import Hints
+from estimators._tables.hints import Hints
 from estimators._tables.observations import Observations
 from estimators._tables.passes import Extension, Results, fit_rows
 from estimators._tables.progress import tracked
@@ -22,7 +23,7 @@ class Job:
     hints: Hints
     noise: float | str
     """One standard error, or the name of a column of them."""
-    method: est.Method
+    method: Method
     results: Results
     output: str
     plot: str | None
@@ -37,7 +38,7 @@ class Job:
             # Opened first, so that a bad path fails before any work.
             picture = plotting.enter_context(open_output(self.plot)) if self.plot else None
             stream = stack.enter_context(open_output(self.output))
-            table = stack.enter_context(open_table(self.source, self.hints))
+            table = stack.enter_context(open_table(self.source, self.hints, for_text=not is_parquet(self.output)))
             observations = Observations(table, self.hints.column, self.noise)
             extension = Extension(observations, self.results, typed=is_parquet(self.output))
             check_writable(self.output, extension.schema)
@@ -48,7 +49,7 @@ class Job:
                     fit.plot(self.results.order).savefig(picture, format=suffix, dpi=150)
             self._write(observations, extension, fit, stream)
 
-    def _fit(self, observations: Observations, notes: list[str]) -> est.Fit:
+    def _fit(self, observations: Observations, notes: list[str]) -> Fit:
         with warnings.catch_warnings(record=True) as caught, tracked(observations, "Fitting", self.quiet) as batches:
             fit = fit_rows(batches, self.method)
         for note in [*notes, *observations.notes]:
@@ -61,10 +62,12 @@ class Job:
                 self.tell(f"warning: {warning.message}")
         return fit
 
-    def _write(self, observations: Observations, extension: Extension, fit: est.Fit, stream: BinaryIO) -> None:
+    def _write(self, observations: Observations, extension: Extension, fit: Fit, stream: BinaryIO) -> None:
         hidden = self.quiet or stream.isatty()
         with warnings.catch_warnings(record=True) as caught, tracked(observations, "Writing", hidden) as batches:
-            write_table(stream, self.output, extension.schema, extension.batches(fit, batches))
+            notes = write_table(stream, self.output, extension.schema, extension.batches(fit, batches))
+        for note in notes:
+            self.tell(f"note: {note}")
         if caught:
             later = f" (and {len(caught) - 1:,} more such warnings for later batches of rows)" if caught[1:] else ""
             self.tell(f"warning: {caught[0].message}{later}")

@@ -33,6 +33,10 @@ def looks_missing(cell: str) -> bool:
     return cell.strip(PADDING).lower() in MISSING
 
 
+def looks_like_value(cell: str) -> bool:
+    return looks_numeric(cell) or looks_missing(cell)
+
+
 def in_thousands(mark: str) -> str:
     """Return the pattern of a whole number whose thousands are set apart by `mark`."""
     return rf"[-+]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+"

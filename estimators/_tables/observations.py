@@ -1,6 +1,5 @@
 """Read y and its noise level from a table, and refuse what is not an observation."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -8,13 +7,11 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from estimators._tables.arrays import is_text
 from estimators._tables.names import find_column
 from estimators._tables.numbers import CellError
-from estimators._tables.table import Table
+from estimators._tables.table import InputTable
+from estimators._tables.totals import Totals
 from estimators.arguments import Floats
-
-_TOTAL_LABEL = re.compile(r"\W*(grand )?(totals?|sum|mean|average)\W*", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -33,7 +30,7 @@ class Rows:
 class Observations:
     """The column of y in a table, with one noise level or a column of them."""
 
-    def __init__(self, table: Table, column: str | None, noise: float | str) -> None:
+    def __init__(self, table: InputTable, column: str | None, noise: float | str) -> None:
         self.table, self._noise = table, noise
         self.notes: list[str] = []
         """What the last whole pass found."""
@@ -44,23 +41,20 @@ class Observations:
                 raise ValueError(f"{noise!r} would be both y and its standard error; name two different columns")
 
     def __iter__(self) -> Iterator[Rows]:
-        seen, used, total, last = 0, 0, 0.0, None
+        seen, used, totals = 0, 0, Totals(self.table)
         for batch in self.table.batches():
             try:
                 rows = self._read(batch)
             except CellError as error:
                 name = self.table.schema.names[error.column]
                 raise ValueError(f"{self.table.place(seen + error.row)}, column {name!r}: {error}") from None
-            if len(rows.y):
-                row = len(batch) - 1 - int(np.argmax(rows.complete[::-1]))
-                last = seen + row, batch.slice(row, 1), float(rows.y[-1])
-            with np.errstate(over="ignore", invalid="ignore"):
-                seen, used, total = seen + len(batch), used + len(rows.y), total + float(rows.y.sum())
+            totals.add(batch, seen, rows.complete, rows.y, rows.sigma)
+            seen, used = seen + len(batch), used + len(rows.y)
             yield rows
-        if last is None:
+        if not used:
             names = " and ".join(repr(self.table.schema.names[position]) for position in self.positions)
             raise ValueError(f"none of the {seen:,} rows has a value for {names}; check the column names")
-        self._refuse_totals(*last, others=total - last[2], count=used - 1)
+        totals.refuse()
         if used < seen:
             self.notes = [f"{seen - used:,} of {seen:,} rows have a missing value, so their results are empty"]
 
@@ -75,13 +69,6 @@ class Observations:
         _refuse(sigma < 0, sigma, self.positions[1], "a standard error is zero or more; leave it empty to skip the row")
         complete &= ~np.isnan(sigma)
         return Rows(batch, numbers, complete, y[complete], sigma[complete])
-
-    def _refuse_totals(self, row: int, cells: pa.RecordBatch, y: float, *, others: float, count: int) -> None:
-        """Refuse a spreadsheet's closing row. The label alone could be a name, so its value must fit as well."""
-        labels = [column[0].as_py() or "" for column in cells.columns if is_text(column.type)]
-        label = next(filter(_TOTAL_LABEL.fullmatch, labels), None)
-        if label and count > 1 and np.isclose(y, [others, others / count], rtol=0.01, atol=0).any():
-            raise ValueError(f"{self.table.place(row)}, {label!r}, sums up the rows above it; delete it")
 
 
 def _refuse(bad: NDArray[np.bool_], values: Floats, column: int, remedy: str) -> None:

@@ -6,7 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-import estimators as est
+from estimators._bayes.fit import PriorFit
+from estimators._fit.fit import fit as fit_sample
+from estimators._fit.fit import summarize
+from estimators._interface.fit import Fit
+from estimators._interface.method import Method
+from estimators._summary.summary import Summary
 from estimators._tables.arrays import from_floats
 from estimators._tables.names import result_names
 from estimators._tables.observations import Observations, Rows
@@ -18,17 +23,17 @@ HELD_ROWS = 1 << 20
 UNCERTAINTY = ("sd", "lower", "upper", "lfsr")
 
 
-def fit_rows(batches: Iterable[Rows], method: est.Method) -> est.Fit:
-    summary: est.Summary | None = None
+def fit_rows(batches: Iterable[Rows], method: Method) -> Fit:
+    summary: Summary | None = None
     held: list[tuple[Floats, float | Floats]] = []
     for rows in batches:
         if len(rows.y) and sum(len(y) for y, _ in held) >= HELD_ROWS:
-            part = est.summarize(*_joined(held), method)
+            part = summarize(*_joined(held), method)
             summary, held = part if summary is None else summary + part, []
         held.append((rows.y, rows.sigma))
     if summary is None:
-        return est.fit(*_joined(held), method)
-    return est.fit(summary + est.summarize(*_joined(held), method), method=method)
+        return fit_sample(*_joined(held), method)
+    return fit_sample(summary + summarize(*_joined(held), method), method=method)
 
 
 def _joined(parts: list[tuple[Floats, float | Floats]]) -> tuple[Floats, float | Floats]:
@@ -50,10 +55,10 @@ class Results:
     def names(self) -> list[str]:
         return [f"kappa_{k + 1}" for k in range(self.order)] + list(UNCERTAINTY if self.uncertainty else ())
 
-    def compute(self, fit: est.Fit, rows: Rows) -> list[Floats]:
+    def compute(self, fit: Fit, rows: Rows) -> list[Floats]:
         if not len(rows.y):
             return [rows.y] * len(self.names)
-        if not isinstance(fit, est.PriorFit):
+        if not isinstance(fit, PriorFit):
             return list(fit.cumulants(rows.y, self.order))
         posterior = fit.posterior(rows.y, self.order, sigma=rows.sigma, level=self.level, null=self.null)
         return [*posterior.cumulants, posterior.sd, posterior.lower, posterior.upper, posterior.false_sign_rate]
@@ -80,7 +85,7 @@ class Extension:
         for name in names:
             self.schema = self.schema.append(pa.field(name, pa.float64()))
 
-    def batches(self, fit: est.Fit, batches: Iterable[Rows]) -> Iterator[pa.RecordBatch]:
+    def batches(self, fit: Fit, batches: Iterable[Rows]) -> Iterator[pa.RecordBatch]:
         for rows in batches:
             columns = rows.batch.columns
             for position in self._converted:

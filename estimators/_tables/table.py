@@ -11,7 +11,7 @@ BATCH_ROWS = 1 << 16
 BATCH_BYTES = 4 << 20
 
 
-class Table(ABC):
+class InputTable(ABC):
     """Rows that can be read more than once, in batches of about BATCH_ROWS rows or BATCH_BYTES, whichever is less."""
 
     schema: pa.Schema

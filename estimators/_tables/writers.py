@@ -3,19 +3,23 @@
 import gzip
 from collections import Counter, deque
 from collections.abc import Iterable
-from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import nullcontext
+from functools import partial
+from itertools import chain
 from pathlib import PurePath
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from estimators._tables.arrays import contains, from_texts, text_bytes
+from estimators._tables.background import in_background
 
 FORMATTING_THREADS = 2
 OTHER_FORMATS = {".xlsx", ".xls", ".ods", ".json", ".jsonl", ".feather", ".arrow", ".zip", ".bz2", ".xz", ".zst"}
-_NOTHING, _QUOTE, _LINE_END = from_texts(["", '"', "\n"])
+FORMULA = r"(?s)^(=|[-+@].*[(!|])"
+"""A sign alone starts many harmless cells. To call a function or another program, a formula needs ( or ! or |."""
+_NOTHING, _QUOTE, _APOSTROPHE, _LINE_END = from_texts(["", '"', "'", "\n"])
 
 
 def is_parquet(name: str) -> bool:
@@ -31,34 +35,28 @@ def check_writable(name: str, schema: pa.Schema) -> None:
         repeated, count = Counter(schema.names).most_common(1)[0]
         if count > 1:
             raise ValueError(f"{count} columns are called {repeated!r}; rename them for Parquet, or write CSV")
-        return
-    for field in schema:
-        try:
-            _as_text(pa.nulls(1, field.type), ",")
-        except pa.ArrowException:
-            raise TypeError(
-                f"column {field.name!r} holds {field.type}, which CSV cannot; pass --output with a .parquet name"
-            ) from None
 
 
-def write_table(stream: BinaryIO, name: str, schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> None:
+def write_table(stream: BinaryIO, name: str, schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> list[str]:
+    """Write the table, and return notes for the user."""
     if is_parquet(name):
         _write_parquet(stream, schema, batches)
-        return
+        return []
     delimiter = "\t" if name.lower().removesuffix(".gz").endswith(".tsv") else ","
     # Digits barely compress, so the higher levels take several times as long for a few per cent.
     zipped = name.lower().endswith(".gz")
     with gzip.GzipFile("", "wb", 1, stream, mtime=0) if zipped else nullcontext(stream) as text:
-        text.write(_lines([from_texts([column]) for column in schema.names], delimiter))
+        header = [from_texts([column]) for column in schema.names]
+        formulas = 0
         # Printing floats is the slowest step, so it runs beside the work on the next batch.
-        with ThreadPoolExecutor(FORMATTING_THREADS) as pool:
-            pending: deque[Future[pa.Buffer]] = deque()
-            for batch in batches:
-                pending.append(pool.submit(_lines, batch.columns, delimiter))
-                if len(pending) > FORMATTING_THREADS:
-                    text.write(pending.popleft().result())
-            for lines in pending:
-                text.write(lines.result())
+        tables = chain([header], (batch.columns for batch in batches))
+        for lines in in_background(partial(_lines, delimiter=delimiter), tables, threads=FORMATTING_THREADS):
+            text.write(lines.text)
+            formulas += lines.formulas
+    if not formulas:
+        return []
+    cells = "1 cell" if formulas == 1 else f"{formulas:,} cells"
+    return [f"{cells} that a spreadsheet would run as a formula got a leading apostrophe; Parquet output stays exact"]
 
 
 def _write_parquet(stream: BinaryIO, schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> None:
@@ -66,21 +64,35 @@ def _write_parquet(stream: BinaryIO, schema: pa.Schema, batches: Iterable[pa.Rec
 
     repetitive = [field.name for field in schema if not pa.types.is_floating(field.type)]
     with pq.ParquetWriter(stream, schema, use_dictionary=repetitive) as writer:
-        for batch in batches:
-            writer.write_batch(batch)
+        deque(in_background(writer.write_batch, batches, threads=1), maxlen=0)
 
 
-def _lines(columns: list[pa.Array], delimiter: str) -> pa.Buffer:
+class Lines(NamedTuple):
+    text: pa.Buffer
+    formulas: int
+    """How many cells were kept from running as formulas."""
+
+
+def _lines(columns: list[pa.Array], delimiter: str) -> Lines:
     """Join cells into lines. pyarrow's own writer would put quotes around every cell that was read as text."""
-    *leading, last = (_as_text(column, delimiter) for column in columns)
-    last = pc.binary_join_element_wise(last, _NOTHING, _LINE_END, null_handling="replace")
-    return text_bytes(pc.binary_join_element_wise(*leading, last, from_texts([delimiter])[0], null_handling="replace"))
+    texts, formulas = [], 0
+    for column in columns:
+        cells = column.cast(pa.string())
+        if not pa.types.is_floating(column.type):
+            if contains(cells, b"=(!|"):
+                is_formula = pc.match_substring_regex(cells, FORMULA)
+                formulas += is_formula.true_count
+                cells = pc.if_else(is_formula, pc.binary_join_element_wise(_APOSTROPHE, cells, _NOTHING), cells)
+            cells = _quoted(cells, delimiter)
+        texts.append(cells)
+    texts[-1] = pc.binary_join_element_wise(texts[-1], _NOTHING, _LINE_END, null_handling="replace")
+    lines = pc.binary_join_element_wise(*texts, from_texts([delimiter])[0], null_handling="replace")
+    return Lines(text_bytes(lines), formulas)
 
 
-def _as_text(column: pa.Array, delimiter: str) -> pa.Array:
-    """Return the cells as CSV has them: floats in the fewest digits that read back exactly, quotes where needed."""
-    cells, special = column.cast(pa.string()), f'{delimiter}"\r\n'
-    if pa.types.is_floating(column.type) or not contains(cells, special.encode()):
+def _quoted(cells: pa.Array, delimiter: str) -> pa.Array:
+    special = f'{delimiter}"\r\n'
+    if not contains(cells, special.encode()):
         return cells
     quoted = pc.binary_join_element_wise(_QUOTE, pc.replace_substring(cells, '"', '""'), _QUOTE, _NOTHING)
     return pc.if_else(pc.match_substring_regex(cells, f"[{special}]"), quoted, cells)

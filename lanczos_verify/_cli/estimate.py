@@ -50,12 +50,18 @@ def _delimiter(context: click.Context, option: click.Parameter, text: str | None
 @click.option(
     "--header-line", type=click.IntRange(min=0), metavar="N", help="The header's line, or 0 for none.  [default: found]"
 )
+@click.option(
+    "--row-names/--no-row-names",
+    default=None,
+    help="Under a header that is one name short, the first column has none, or the last.  [default: detected]",
+)
+@click.option("--sheet", metavar="NAME", help="The sheet of a workbook.  [default: the only one with the column]")
 @click.option("--encoding", metavar="NAME", help="Such as cp1252 or utf-16.  [default: utf-8]")
 @click.option("--quiet", "-q", is_flag=True, help="Show neither progress nor the fit's summary.")
 def estimate(file: str, **options: Any) -> None:
     """Estimate the posterior of X for each row of FILE, where y = X + Gaussian noise.
 
-    FILE is CSV or TSV, plain or gzipped, or Parquet; - is standard input. The output has every row and column of the
+    FILE is CSV, TSV, Parquet or a workbook; - is standard input. The output has every row and column of the
     input, then kappa_1 (the posterior mean), kappa_2 (its variance) and so on. The methods that fit a prior add sd,
     the interval from lower to upper, and the local false sign rate lfsr.
 
@@ -67,7 +73,7 @@ def estimate(file: str, **options: Any) -> None:
 
     import estimators as est
     from estimators._tables.job import Job
-    from estimators._tables.layout import Hints
+    from estimators._tables.hints import Hints
     from estimators._tables.passes import Results
     from estimators.arguments import positive_number, whole_number
 
@@ -75,7 +81,7 @@ def estimate(file: str, **options: Any) -> None:
     tuning = {name: options[name] for name in ("bandwidth", "step") if options[name] is not None}
     Job(
         source=file,
-        hints=Hints(**{name: options[name] for name in Hints.__annotations__}),
+        hints=Hints(**{name: options[name] for name in Hints.__annotations__ if name in options}),
         noise=options["se_column"] if options["sigma"] is None else positive_number("--sigma", options["sigma"]),
         method=getattr(est, METHODS[options["method"]])(**tuning),
         results=Results(

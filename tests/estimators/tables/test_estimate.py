@@ -16,7 +16,7 @@ from click.testing import CliRunner
 from pyarrow.csv import read_csv
 
 import estimators as est
-from estimators._tables import passes, text
+from estimators._tables import blocks, passes, text
 from lanczos_verify._cli.estimate import estimate
 from lanczos_verify._cli.simulate import simulate
 
@@ -92,7 +92,7 @@ def test_the_papers_estimators_give_the_library_numbers_and_warning(options, met
 @pytest.mark.filterwarnings("ignore::estimators.ModelWarning")
 @pytest.mark.parametrize("method", ["kde", "normal"])
 def test_many_batches_agree_with_one_array(monkeypatch, method):
-    monkeypatch.setattr(text, "BLOCK_BYTES", 1 << 14)
+    monkeypatch.setattr(blocks, "BLOCK_BYTES", 1 << 14)
     monkeypatch.setattr(text, "BATCH_ROWS", 2000)
     monkeypatch.setattr(passes, "HELD_ROWS", 5000)
     rng = np.random.default_rng(1)
@@ -120,7 +120,7 @@ def test_missing_rows_stay_with_empty_results_and_are_counted():
 
 @pytest.mark.parametrize("output", ["out.csv", "out.tsv", "out.CSV.gz", "out.parquet"])
 def test_other_columns_pass_through_untouched(folder, output):
-    cells = ["007", "1.50", "1e5", "NA", "", " padded ", "a,b", 'say "hi"', "two\r\nlines", "a\tb", "=1+1", "Zoë 中"]
+    cells = ["007", "1.50", "1e5", "NA", "", " padded ", "a,b", 'say "hi"', "two\r\nlines", "a\tb", "-1+1", "Zoë 中"]
     with open("in.csv", "w", newline="", encoding="utf-8") as file:
         csv.writer(file).writerows([["", "y", "note, long"], *zip(cells, Y, cells[::-1], strict=False)])
     assert run("in.csv", *NORMAL, "--output", output).stdout == ""
@@ -134,6 +134,21 @@ def test_other_columns_pass_through_untouched(folder, output):
     assert columns[0] == ("", *cells)
     assert columns[2] == ("note, long", *cells[::-1])
     assert sorted(os.listdir(folder)) == ["in.csv", output]
+
+
+@pytest.mark.parametrize("output", ["out.csv", "out.tsv", "out.parquet"])
+def test_formulas_stay_text_in_a_spreadsheet(output):
+    formulas = ["=1+1", '=HYPERLINK("a","b")', "+cmd|' /C calc'!A0", "-SUM(A1)", "@SUM(A1)", "-a\nb!c"]
+    harmless = ["-1.5", "+/-", "@name", "-", "a=b", "f(x)", "'=1", "+44 20"]
+    cells = [*formulas, *harmless]
+    pd.DataFrame({"=name": cells, "y": Y[: len(cells)]}).to_csv("in.csv", index=False)
+    said = run("in.csv", *NORMAL, "--quiet", "--output", output).stderr
+    if output == "out.parquet":
+        assert (pq.read_table(output)["=name"].to_pylist(), said) == (cells, "")
+    else:
+        written = pd.read_csv(output, sep="\t" if "tsv" in output else ",")["'=name"].tolist()
+        assert written == [*(f"'{cell}" for cell in formulas), *harmless]
+        assert said.startswith("note: 7 cells that a spreadsheet would run")
 
 
 def test_plain_lines_are_extended_as_they_are():

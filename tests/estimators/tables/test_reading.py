@@ -1,16 +1,20 @@
 """Tables as people save them give the same numbers as a clean one, or a message that says what to do."""
 
 import bz2
+import csv
 import decimal
 import gzip
+import io
+import lzma
+import random
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from estimators._tables import text
-from estimators._tables.layout import Hints
+from estimators._tables import blocks, text
+from estimators._tables.hints import Hints
 from estimators._tables.observations import Observations
 from estimators._tables.source import open_table
 
@@ -18,6 +22,7 @@ CLEAN = "id,y,se\na,1.5,0.5\nb,-0.25,1\nc,30,2.125\n"
 Y, SE = [1.5, -0.25, 30], [0.5, 1, 2.125]
 SEMICOLONS = CLEAN.replace(",", ";")
 DECIMAL_COMMAS = SEMICOLONS.replace(".", ",")
+R_TABLE = "age\ty\tse\tnote\np0\t62\t4.87\t0.5\t\np1\t7\t5.5\t0.25\t\n"
 
 
 @pytest.fixture
@@ -36,6 +41,12 @@ def read(tmp_path):
         return y.tolist(), sigma.tolist(), complete.tolist(), table
 
     return run
+
+
+def pzstd_frame(part):
+    """pzstd puts each frame's size before it, in a frame that readers skip."""
+    frame = pa.compress(part.encode(), "zstd", asbytes=True)
+    return b"\x50\x2a\x4d\x18\x04\0\0\0" + len(frame).to_bytes(4, "little") + frame
 
 
 SAME_TABLE = {
@@ -77,6 +88,22 @@ SAME_TABLE = {
     "gzip": gzip.compress(DECIMAL_COMMAS.encode()),
     "gzip in two members": gzip.compress(CLEAN[:18].encode()) + gzip.compress(CLEAN[18:].encode()),
     "bzip2": bz2.compress(CLEAN.encode()),
+    "bzip2 at level 1": bz2.compress(CLEAN.encode(), 1),
+    "pbzip2": bz2.compress(CLEAN[:18].encode()) + bz2.compress(CLEAN[18:].encode()),
+    "pzstd": pzstd_frame(CLEAN[:18]) + pzstd_frame(CLEAN[18:]),
+    "xz": lzma.compress(CLEAN.encode()),
+    "lz4": pa.compress(CLEAN.encode(), "lz4", asbytes=True),
+    "name like bzip2's signature": CLEAN.replace("id", "BZh9"),
+    "PLINK": " CHR  SNP      Y     SE \n   1  rs1    1.5    0.5 \n   1  rs2  -0.25      1 \n  22 rs30     30  2.125 \n",
+    "aligned on the left": "id y     se\r\na  1.5   0.5\r\nb  -0.25 1\r\nc  30    2.125\r\n",
+    "aligned, with quotes": 'id         y    se\n"a  a"   1.5   0.5\nb      -0.25     1\nc         30 2.125\n',
+    "aligned under a title": "My  results\n\n    y    se\n  1.5   0.5\n-0.25     1\n   30 2.125\n",
+    "a printed data frame": "      y    se\n1  1.50 0.500\n2 -0.25 1.000\n3 30.00 2.125\n",
+    "indented rows": "y se\n 1.5 0.5\n -0.25 1\n 30 2.125\n",
+    "spaces and empty cells": "id note y se\na  1.5 0.5\nb x -0.25 1\nc  30 2.125\n",
+    "write.table with an empty column": '"n" "note" "y" "se"\n"1" 7  1.5 0.5\n"2" 8  -0.25 1\n"3" 9  30 2.125\n',
+    "write.table, last column empty": "sex\ty\tse\tnote\na\tf\t1.5\t0.5\t\nb\tm\t-0.25\t1\t\nc\tf\t30\t2.125\t\n",
+    "write.table, inner quotes": '"id" "y" "se"\n"1" "5\\" disk" 1.5 0.5\n"2" "\\"b\\"" -0.25 1\n"3" "c" 30 2.125\n',
     "name like Parquet's signature": CLEAN.replace("id", "PAR1"),
     "Parquet": pa.table({"Y": Y, "se": pa.array(SE, pa.float32())}),
     "Parquet text": pa.table({"y": pa.array(["1.5", " -0.25", "30"]).dictionary_encode(), "se": SE}),
@@ -147,6 +174,9 @@ def test_exact_and_uninformative_rows_are_read(read):
         ("0\n0.5\n0.25\n", "--header-line", {"header_line": 0}, [0, 0.5, 0.25]),
         ("a,-1\nid,y\nb,2\n", "line 2 names the column, but the line above it looks like", {"header_line": 2}, [2]),
         ("Results\nz\n1\n2\n", "line 1 or line 2 may be the header", {"column": "z"}, [1, 2]),
+        (R_TABLE, "4 names but the rows have 5 cells, the last one empty", {"row_names": True}, [4.87, 5.5]),
+        (R_TABLE, "--row-names if the first cell is R's row name, or --no-row-names", {"row_names": False}, [62, 7]),
+        ("id,y\n1,7,53\n2,8,25\n", "or pass --row-names", {"row_names": True}, [53, 25]),
         ("a:y\n1:2\n", "line 2, column 'a:y': '1:2' is not a number", {"delimiter": ":"}, [2]),
         ("id,y\nZoë,1\n".encode("cp1252"), "not UTF-8 text.*--encoding", {"encoding": "cp1252"}, [1]),
         ("id\ty\r\nZoë\t1\r\n".encode("utf-16"), "not UTF-8 text.*--encoding", {"encoding": "utf-16"}, [1]),
@@ -170,8 +200,15 @@ def test_an_ambiguous_table_is_refused_until_an_option_settles_it(read, content,
         (CLEAN, {"se_column": "Y"}, "both y and its standard error"),
         ("chromosome,beta\nY,0.5\n1,0.25\n", {}, "no column 'y'; the columns are 'chromosome', 'beta'"),
         ("id,y\n1,0.5\n2,0.25\n", {"column": "1"}, "no column '1'"),
-        (" id     y\n  a   1.5\n  b -0.25\n", {}, "line 1 lines its columns up with runs of spaces"),
-        ("id  y\n a 1.5\nbb  2\n", {}, "runs of spaces"),
+        (" id    n   y\n  a    1 1.5\n  b      2.5\n  c    3 3.5\n", {}, "line 3 should have 3 cells but has 2"),
+        (CLEAN, {"row_names": True}, "--row-names does not apply to a header with a name for each column"),
+        (CLEAN, {"sheet": "a"}, "--sheet does not apply to text"),
+        (CLEAN + "Total (all),31.25,\n", {}, r"line 5, 'Total \(all\)', sums up the rows above it"),
+        (CLEAN + "Grand total,31.25,\nCount,3,\n", {}, "line 5, 'Grand total', sums up"),
+        (CLEAN + "Overall (I2 = 99%),2.37,0.44\n", {"se_column": "se"}, "line 5, 'Overall.* sums up"),
+        (CLEAN.replace("a,", "All sites,31.25,1\na,"), {}, "line 2, 'All sites', sums up the rows below it"),
+        (lzma.compress(CLEAN.encode())[:-20], {}, "cut short or damaged"),
+        (b"ARROW1\0\0", {}, "an Arrow or Feather file"),
         ("y,y\n1,2\n", {}, "columns 1 and 2 are both called 'y'"),
         ('Title\n\nid,y\n"a\nb",1\n\n \nc,<0.5\n', {}, "line 8, column 'y': '<0.5' is not a number"),
         ("id,y\n,mm\na,1\n", {}, "line 2, column 'y': 'mm' is not a number"),
@@ -189,12 +226,12 @@ def test_an_ambiguous_table_is_refused_until_an_option_settles_it(read, content,
         (CLEAN, {"header_line": 9}, "--header-line is 9, but no row"),
         (b"y\n\xe9", {"encoding": "ascii"}, "not ascii text"),
         (CLEAN, {"encoding": "klingon"}, "--encoding 'klingon' is not known"),
-        (b"PK\x03\x04\x14\x00", {}, "workbook or a zip archive"),
+        (b"PK\x03\x04\x14\x00", {}, "a zip archive, or a workbook that is damaged"),
         (gzip.compress(CLEAN.encode(), mtime=0)[:-12], {}, "cut short or damaged"),
         (b"PAR1\x15\x04\x15\x00", {}, "cut short or damaged"),
         (pa.table({"y": ["1", "2", "x"]}), {}, "row 3, column 'y': 'x' is not a number"),
         (pa.table({"y": [True]}), {}, "column 'y' holds values of type bool"),
-        (pa.table({"y": [1]}), {"delimiter": ";"}, "--delimiter is for text"),
+        (pa.table({"y": [1]}), {"delimiter": ";"}, "--delimiter does not apply to Parquet"),
     ],
 )
 def test_a_faulty_table_is_refused_with_the_cause(read, content, hints, message):
@@ -207,6 +244,50 @@ def test_a_last_row_that_is_merely_called_total_is_data(read):
 
 
 @pytest.mark.parametrize(
+    "content",
+    ["of,y\nmean,1\nmean,3\nmean,2\n", "id,y\na,170.1\nb,170.9\nc,170.2\nMean Girls,170.8\n"],
+    ids=["every row has the word", "every row is near the mean"],
+)
+def test_an_ordinary_row_is_not_taken_for_a_mean(read, content):
+    assert all(read(content)[2])
+
+
+def first_column(table):
+    return [cell for batch in table.batches() for cell in batch.column(0).to_pylist()]
+
+
+@pytest.mark.parametrize("delimiter", "\t,")
+@pytest.mark.parametrize(
+    ("written", "cell"),
+    [
+        ('"ATP" synthase', '"ATP" synthase'),
+        ('"a" or "b"', '"a" or "b"'),
+        ('the "a"', 'the "a"'),
+        (r'"say \"hi\", twice"', 'say "hi", twice'),
+        (r'"a 5\""', 'a 5"'),
+        (r'"C:\data\"', "C:\\data\\"),
+        (r'"{""a"": ""\""""}"', r'{"a": "\""}'),
+        ("\ufeffa", "\ufeffa"),
+    ],
+)
+def test_quotation_marks_in_a_cell_are_kept(read, delimiter, written, cell):
+    y, *_, table = read(f'id{delimiter}y\n{written}{delimiter}1\n"b"{delimiter}2\n')
+    assert (y, first_column(table)) == ([1, 2], [cell, "b"])
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
+def test_cells_are_unchanged_wherever_a_block_ends(read, monkeypatch, line_end):
+    draw = random.Random(0)
+    cells = ["".join(draw.choices(["a", ",", '"', "\r\n", "\n", "\r", " ", "é"], k=n % 7)) for n in range(300)]
+    content = io.StringIO()
+    rows = [["id", "y"], *zip(cells, range(300), strict=True)]
+    csv.writer(content, lineterminator=line_end, quoting=csv.QUOTE_NONNUMERIC).writerows(rows)
+    for size in range(32, 40):
+        monkeypatch.setattr(blocks, "BLOCK_BYTES", size)
+        assert first_column(read(content.getvalue())[3]) == cells
+
+
+@pytest.mark.parametrize(
     ("row", "message"),
     [
         (b"a,x", "line 30003, column 'y'"),
@@ -216,14 +297,14 @@ def test_a_last_row_that_is_merely_called_total_is_data(read):
     ],
 )
 def test_faults_far_down_the_file_are_placed(read, monkeypatch, row, message):
-    monkeypatch.setattr(text, "BLOCK_BYTES", 1 << 12)
+    monkeypatch.setattr(blocks, "BLOCK_BYTES", 1 << 12)
     monkeypatch.setattr(text, "BATCH_ROWS", 1000)
     with pytest.raises(ValueError, match=message):
         read(b"id,y\n\n" + b"a,0.5\n" * 30_000 + row + b"\nb,1\n")
 
 
 def test_rows_longer_than_a_block(read, monkeypatch):
-    monkeypatch.setattr(text, "BLOCK_BYTES", 1 << 12)
+    monkeypatch.setattr(blocks, "BLOCK_BYTES", 1 << 12)
     with pytest.raises(ValueError, match="line 3 opens a quotation mark"):
         read('y,note\n1,a\n2,"b\n' + "3,c\n" * 10_000)
     with pytest.raises(ValueError, match="rows may hold up to 4,096 bytes"):
