@@ -137,11 +137,29 @@ def unfamiliar(rng, index):
     return slices(laws[index % 10], between(rng, 0.9, 3.5), sign=rng.choice([-1, 1]))
 
 
+def weak(rng, index):
+    """Effects, or a bulk of them, whose spread the data barely reveal."""
+    sd, share = between(rng, 0.05, 0.6), between(rng, 0.1, 0.5)
+    null, bulk = atoms([0], [1]), slices(stats.norm(), sd)
+    return [
+        bulk,
+        slices(stats.laplace(), sd),
+        slices(stats.expon(), sd, start=0),
+        slices(stats.uniform(), sd),
+        blend([null, slices(stats.norm(), 2 * sd)], [1 - share, share]),
+        blend([null, slices(stats.gamma(2), 2 * sd, start=0)], [1 - share, share]),
+        blend([bulk, slices(stats.norm(), rng.uniform(1.5, 4))], [1 - share, share]),
+        blend([bulk, slices(stats.norm(), sd, mean=rng.uniform(2, 5))], [1 - share, share]),
+        null,
+    ][index % 9]
+
+
 KINDS = [skewed, bounded, heavy_tailed, lattice, null_and_alternative, mixed, unfamiliar]
+SEEDED = [*KINDS, weak]
 
 
 def random_prior(kind, index):
-    return kind(np.random.default_rng([KINDS.index(kind), index]), index)
+    return kind(np.random.default_rng([SEEDED.index(kind), index]), index)
 
 
 def simulate(prior, count, seed, sigma=1.0):

@@ -15,6 +15,7 @@ from scipy.optimize import nnls
 from estimators import limits
 from estimators._bayes.npmle_kernel import REACH, densities, gradient, likelihood_ratios
 from estimators._mixture.gaussian import GaussianMixture
+from estimators._numerics.blas import one_blas_thread
 from estimators.arguments import Floats
 
 if TYPE_CHECKING:
@@ -27,6 +28,7 @@ RIDGE = 1e-13
 """Keeps the Newton system, scaled to a unit diagonal, definite where two atoms nearly coincide."""
 
 
+@one_blas_thread()
 def maximise_likelihood(sample: "WeightedSample", tolerance: float) -> tuple[GaussianMixture, float]:
     """Return a discrete prior, and the optimality gap at which the search stopped."""
     search = _Search(sample)

@@ -8,17 +8,17 @@ from scipy.special import softmax
 
 from estimators._bayes.method import PriorEstimate
 from estimators._mixture.gaussian import GaussianMixture
+from estimators._numerics.blas import one_blas_thread
 from estimators._summary.summary import WeightedSample
 from estimators.arguments import Floats
 
 from . import tuned
 from .candidate import Mode
-from .frame import Frame, Gaussians
+from .frame import Frame, Gaussians, resolvable
 from .groups import groups
-from .laws import ATOM
-from .likelihood import LOCATION, SETTINGS
 from .search import leaders, search
 from .sketch import sketch
+from .widening import hidden_variance, location_doubt
 
 # The sketch for the search. One sigma needs few nodes. Unequal ones need more, and more again as the rows grow.
 ONE_SIGMA_NODES, LEAST_NODES, MOST_NODES, SIGMA_RATIO = 192, 320, 1200, 1.8
@@ -26,13 +26,12 @@ FINAL_NODES, FINAL_SIGMA_RATIO = 12_000, 1.25  # A larger sample is sketched eve
 BRIEF_SHARE = 1 / 8  # A group with a smaller share of the rows gets a brief search, so at most 8 get a full one.
 LEAST_AVERAGED, MOST_AVERAGED, LEAST_WEIGHT = 3, 14, 0.001  # Bound the prior's size, and so the cost of a posterior.
 NO_SKEWNESS = 1e-9  # Rounding leaves this much in symmetric data.
-OWN_ROW = 0.9  # The row being judged also helped to place its part, so most of one row is left out.
 WIDEST = 1e4  # The largest sd of a Gaussian, in reaches. The data cannot tell wider ones apart, and they overflow.
 DRAWS = 256  # Puts six draws beyond each end of a 95% band.
 NAMED, LEAST_NAMED = 3, 0.01  # Families in the printed summary.
-ATOM_DOUBT = 4.0
 
 
+@one_blas_thread()
 def estimate(sample: WeightedSample) -> PriorEstimate:
     rows = sample.weight.sum()
     averages = [Average(group, group.weight.sum() / rows) for group in groups(sample)]
@@ -40,9 +39,11 @@ def estimate(sample: WeightedSample) -> PriorEstimate:
     def mixture(parts: Iterable[Gaussians]) -> GaussianMixture:
         return GaussianMixture(*Gaussians.joined(map(Average.restored, averages, parts)))
 
+    @one_blas_thread()
     def predictive() -> GaussianMixture:
-        return mixture(group.blend(ATOM_DOUBT) for group in averages)
+        return mixture(group.predictive() for group in averages)
 
+    @one_blas_thread()
     def plausible() -> tuple[list[GaussianMixture], Floats]:
         rng = np.random.default_rng(0)
         draws = zip(*(group.draws(rng) for group in averages), strict=True)
@@ -51,13 +52,14 @@ def estimate(sample: WeightedSample) -> PriorEstimate:
     details: dict[str, float | str] = {"leading families": max(averages, key=lambda group: group.share).summary()}
     if len(averages) > 1:
         details["separate groups of rows"] = len(averages)
-    return PriorEstimate(mixture(group.blend(1.0) for group in averages), predictive, plausible, details)
+    return PriorEstimate(mixture(group.prior() for group in averages), predictive, plausible, details)
 
 
 class Average:
     """The leading modes for a group that holds `share` of the rows. Gaussians here are in standard units."""
 
     def __init__(self, sample: WeightedSample, share: float = 1.0) -> None:
+        sample, self.blur = resolvable(sample)
         frame, self.share = Frame.of(sample), share
         # The search is not quite even-handed, so it always meets the data with the longer tail on the right.
         scores = (sample.y - frame.centre) / np.hypot(sample.sigma, frame.spread * frame.unit)
@@ -71,6 +73,7 @@ class Average:
         self.sketch = sketch(frame, nodes, size, SIGMA_RATIO)
         if len(y) > FINAL_NODES:
             nodes = sketch(frame, nodes, FINAL_NODES, FINAL_SIGMA_RATIO)
+        self.nodes = nodes
         self.modes = leaders(search(frame, self.sketch, brief=share < BRIEF_SHARE), nodes, self.sketch)
         self.weights = self._trimmed([mode.log_weight for mode in self.modes])
 
@@ -80,10 +83,23 @@ class Average:
         weights = np.maximum(weights - max([LEAST_WEIGHT, *np.sort(weights)[:-kept]]), 0)
         return np.asarray(weights / weights.sum())
 
-    def blend(self, atom_doubt: float) -> Gaussians:
-        """Return the weighted average of the candidates' priors."""
+    def prior(self) -> Gaussians:
+        """Return the modes' average under the fitted odds, which gives the least squared error."""
         pairs = zip(self.modes, self.weights, strict=True)
-        return Gaussians.joined(self._blurred(mode, atom_doubt).times(weight) for mode, weight in pairs if weight)
+        return Gaussians.joined(self.placed(mode).times(weight) for mode, weight in pairs if weight)
+
+    def predictive(self, errors: float = tuned.HIDDEN_ERRORS) -> Gaussians:
+        """Return the average for intervals: at even odds, and with each atom as wide as the data allow."""
+        nodes = sketch(self.frame, self.nodes, MOST_NODES, SIGMA_RATIO)  # The search's sketch may blur a rare atom.
+        pairs = zip(self.modes, self._trimmed([mode.log_evidence for mode in self.modes]), strict=True)
+        return Gaussians.joined(
+            self.placed(mode).widened(hidden_variance(mode, self.frame, nodes, errors)).times(weight)
+            for mode, weight in pairs
+            if weight
+        )
+
+    def placed(self, mode: Mode) -> Gaussians:
+        return mode.gaussians.widened(location_doubt(mode, self.frame, self.sketch))
 
     def draws(self, rng: np.random.Generator) -> list[Gaussians]:
         """Return priors drawn from the posterior over candidates and their parameters."""
@@ -102,23 +118,10 @@ class Average:
         return ", ".join(f"{family} {shares[family]:.0%}" for family in leading if shares[family] > LEAST_NAMED)
 
     def restored(self, gaussians: Gaussians) -> Gaussians:
-        """Add the background, and return to the data's units, with weights in rows."""
+        """Add the background, and return to the data's units, with weights that sum to the group's share."""
         frame, sides = self.frame, [gaussians]
         if self.symmetric:
             sides = [gaussians.times(0.5), gaussians.times(0.5)._replace(means=-gaussians.means)]
         whole = Gaussians.joined([*sides, frame.background])
-        variances = frame.unit**2 * np.minimum(whole.variances, (WIDEST * frame.reach) ** 2)
-        return Gaussians(frame.count * whole.weights, frame.centre + self.sign * frame.unit * whole.means, variances)
-
-    def _blurred(self, mode: Mode, atom_doubt: float) -> Gaussians:
-        """Return the mode's Gaussians, each widened by the doubt about where its part lies."""
-        gaussians, laws = mode.gaussians, mode.candidate.laws
-        sizes = np.array([law.stop - law.start for law in laws])
-        starts = np.cumsum(sizes) - sizes
-        rows = np.maximum(np.add.reduceat(gaussians.weights, starts) * self.frame.count, 1)
-        doubt = ((mode.axes @ mode.candidate.loadings[LOCATION::SETTINGS].T) ** 2).sum(0)
-        # Overlapping parts can trade places without changing the prior, so a part's own rows bound the doubt.
-        totals = self.sketch.noise + gaussians.variances[starts + sizes // 2, None]
-        doubt = np.minimum(doubt, self.frame.count / (rows * (1 / totals @ self.sketch.weight)))
-        doubt *= np.maximum(rows / (rows - OWN_ROW), [atom_doubt if law == ATOM else 1 for law in laws])
-        return gaussians._replace(variances=gaussians.variances + doubt.repeat(sizes))
+        variances = frame.unit**2 * np.minimum(whole.variances, (WIDEST * frame.reach) ** 2) + self.blur**2
+        return Gaussians(self.share * whole.weights, frame.centre + self.sign * frame.unit * whole.means, variances)

@@ -18,6 +18,8 @@ PRECISE_ROWS = 2  # So few rows must not set the scale, however small their sigm
 NOISE_SDS = 4  # A row's own noise explains a distance of this many of its sigmas.
 EXTREME_NORM = 12  # The ends of the data are this norm of the distances: near their maximum, but smooth.
 RANGE_IN_SDS = 4.5  # The expected range of fifty normal draws.
+RESOLUTION = 1e-12  # Of the data's scale. A location has 16 digits, and a climb needs 4 of them within a sigma.
+SILENT = 1e30  # Of the data's scale. A row with a larger sigma says nothing, and its powers would overflow.
 
 
 class Nodes(NamedTuple):
@@ -45,11 +47,17 @@ class Gaussians(NamedTuple):
     def times(self, share: float) -> "Gaussians":
         return Gaussians(share * self.weights, self.means, self.variances)
 
-    def marginal(self, y: Floats, noise: Floats) -> Floats:
-        """Return √(2π) times the density of Y."""
+    def widened(self, variances: Floats | float) -> "Gaussians":
+        return Gaussians(self.weights, self.means, self.variances + variances)
+
+    def terms(self, y: Floats, noise: Floats) -> Floats:
+        """Return √(2π) times the density of Y that each Gaussian gives, by Gaussian and node."""
         total = self.variances[:, None] + noise
         squares = np.minimum((y - self.means[:, None]) ** 2 / total, DEEPEST)
-        return np.asarray(self.weights @ (np.exp(-0.5 * squares) / np.sqrt(total)))
+        return np.asarray(self.weights[:, None] * np.exp(-0.5 * squares) / np.sqrt(total))
+
+    def marginal(self, y: Floats, noise: Floats) -> Floats:
+        return np.asarray(self.terms(y, noise).sum(0))
 
 
 @dataclass(frozen=True)
@@ -104,6 +112,17 @@ class Frame:
 
     def nodes(self, y: Floats, noise: Floats, weight: Floats) -> Nodes:
         return Nodes(y, noise, weight, self.background.marginal(y, noise) + LEAST_DENSITY)
+
+
+def resolvable(sample: WeightedSample) -> tuple[WeightedSample, float]:
+    """Return a sample on which floats suffice, and the sd of a normal blur that was added to its noise.
+
+    The same blur must be added to the fitted prior. The model is then exact, for priors with no finer detail.
+    """
+    margin = NOISE_SDS * sample.sigma
+    scale = max(np.max(sample.y - margin) - np.min(sample.y + margin), np.median(sample.sigma))
+    kept, blur = sample.sigma < SILENT * scale, RESOLUTION * scale
+    return WeightedSample(sample.y[kept], np.hypot(sample.sigma[kept], blur), sample.weight[kept]), blur
 
 
 def _soft_maximum(values: Floats, weight: Floats) -> float:

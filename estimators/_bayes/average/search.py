@@ -25,8 +25,16 @@ def search(frame: Frame, sketch: Nodes, *, brief: bool) -> list[Mode]:
 
 def leaders(modes: list[Mode], nodes: Nodes, sketch: Nodes) -> list[Mode]:
     """Rank the modes again on all the nodes, since a coarse sketch flatters large families, and polish the best."""
-    ranked = sorted((mode.rescored(nodes) for mode in modes), key=by_weight, reverse=True)
-    least = ranked[0].log_weight - MARGIN - SKETCH_ERROR_PER_ROW * nodes.weight.sum()
+    slack, best, ranked = SKETCH_ERROR_PER_ROW * nodes.weight.sum(), -np.inf, []
+    changes: list[float] = []
+    for mode in sorted(modes, key=by_weight, reverse=True):
+        # The sketch's errors are much alike for all modes, so those seen so far tell what this one could gain.
+        if changes and mode.log_weight + max(changes) + np.ptp(changes) < best - 2 * MARGIN - slack:
+            break
+        ranked.append(rescored := mode.rescored(nodes))
+        changes.append(rescored.log_weight - mode.log_weight)
+        best = max(best, rescored.log_weight)
+    ranked, least = sorted(ranked, key=by_weight, reverse=True), best - MARGIN - slack
     polished = [mode.polished(nodes, sketch, least) for mode in ranked[:MOST_POLISHED] if mode.log_weight > least]
     return sorted(polished, key=by_weight, reverse=True)
 

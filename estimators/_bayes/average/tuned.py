@@ -44,3 +44,4 @@ COST_OF_A_PART = {"atoms": 0.3, "like normals": 0.3, "null and normals": 0.3, "b
 """What each part after the second takes from the log odds."""
 
 BAND_POWER = 0.7
+HIDDEN_ERRORS = 0.7
