@@ -10,6 +10,7 @@ from numpy.polynomial import legendre
 from estimators import limits
 from estimators._derivatives.black_box import BlackBox, Function
 from estimators._numerics.chebyshev import chebyshev_rule
+from estimators._numerics.quadrature import Intervals, bisect, clenshaw_curtis
 from estimators.arguments import Floats, finite_array, positive_number, require, whole_number
 
 PANEL_DEGREE = 48
@@ -19,7 +20,7 @@ MOST_VALUES = 2**21
 """Values of f in one batch, unless one point alone needs more."""
 
 NODES, TO_CHEBYSHEV = chebyshev_rule(PANEL_DEGREE)
-WEIGHTS = 2 / (1 - np.arange(0, PANEL_DEGREE + 1, 2) ** 2) @ TO_CHEBYSHEV[::2]
+WEIGHTS = clenshaw_curtis(PANEL_DEGREE)
 
 
 def lanczos_derivative(f: Function, x: Any, order: int = 1, *, step: Any, digits: int | None = None) -> Any:
@@ -44,7 +45,7 @@ def lanczos_derivative(f: Function, x: Any, order: int = 1, *, step: Any, digits
     order = whole_number("order", order, least=0, most=limits.ORDER)
     step, points = positive_number("step", step), finite_array("x", x)
     require("x", points, points + step != points, f"a step of {step} is lost in its rounding; pass a larger step")
-    integral = _Integral(BlackBox(f), points.ravel(), order, step)
+    integral = _LegendreMoments(BlackBox(f), points.ravel(), order, step)
     values = integral.value * operator_constant(order)
     for _ in range(order):  # h^n alone may overflow.
         values /= step
@@ -63,28 +64,22 @@ def operator_constant(order: int) -> float:
     return math.prod(range(1, 2 * order + 2, 2)) / 2
 
 
-class _Integral:
-    """∫ f(x + ht) P_n(t) dt for every x, by bisection of Clenshaw–Curtis panels.
+class _LegendreMoments:
+    """∫ f(x + ht) P_n(t) dt for every x.
 
-    The rule includes both ends of a panel, so no jump can hide between panels. A panel is judged by the last
-    Chebyshev coefficients of f, which unlike the difference of two rules do not vanish by symmetry.
+    A panel is judged by the last Chebyshev coefficients of f, which unlike the difference of two rules do not vanish
+    by symmetry.
     """
 
     def __init__(self, f: BlackBox, x: Floats, order: int, step: float) -> None:
         self.f, self.x, self.order, self.step = f, x, order, step
         self.value, self.error, self.size, self.spread, self.level = np.zeros((5, x.size))
-        pending = [(np.arange(x.size), np.zeros(x.size), 1.0)] if x.size else []
-        while pending:
-            owner, centre, radius = pending.pop()
-            if owner.size * NODES.size > MOST_VALUES and owner[0] != owner[-1]:
-                first = owner <= (owner[0] + owner[-1]) // 2
-                pending += [(owner[part], centre[part], radius) for part in (first, ~first)]
-            elif (rough := self._add_smooth_panels(owner, centre, radius)).any():
-                halves = centre[rough, None] + [-radius / 2, radius / 2]
-                pending.append((owner[rough].repeat(2), halves.ravel(), radius / 2))
+        whole = Intervals(np.arange(x.size), -np.ones(x.size), np.ones(x.size))
+        bisect(whole, self._add_smooth_panels, batch=MOST_VALUES // NODES.size)
 
-    def _add_smooth_panels(self, owner: Any, centre: Floats, radius: float) -> Any:
+    def _add_smooth_panels(self, panels: Intervals) -> Any:
         """Add the panels on which f is resolved, and return a mask of the others."""
+        owner, centre, radius = panels.owner, (panels.left + panels.right) / 2, (panels.right - panels.left).max() / 2
         t = centre[:, None] + radius * NODES
         values = self._sample(self.x[owner, None] + self.step * t)
         if radius == 1:

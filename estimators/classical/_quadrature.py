@@ -1,31 +1,22 @@
-"""The mass, mean and variance of a surveyed density, by adaptive Clenshaw–Curtis panels."""
+"""The mass, mean and variance of a surveyed density."""
 
 import numpy as np
-from numpy.polynomial import chebyshev
 
-from estimators.arguments import EPSILON
-
-from ..arguments import Floats
+from .._numerics.chebyshev import chebyshev_rule
+from .._numerics.quadrature import Intervals, bisect, clenshaw_curtis
+from ..arguments import EPSILON, Floats
 from ._results import ConvergenceError
 from ._survey import MOST_POINTS, Survey
 
 TOLERANCE = 1e-11
 """The error allowed in one panel, relative to the whole integral."""
 
-
-def _weights(nodes: Floats) -> Floats:
-    """Return the weights on [0, 1] that integrate Chebyshev polynomials exactly."""
-    integrals = [0 if degree % 2 else 1 / (1 - degree**2) for degree in range(len(nodes))]
-    return np.asarray(np.linalg.solve(chebyshev.chebvander(2 * nodes - 1, len(nodes) - 1).T, integrals), np.float64)
+NODES = (1 + chebyshev_rule(8)[0]) / 2
+WEIGHTS = clenshaw_curtis(8) / 2
+ERROR_WEIGHTS = WEIGHTS - np.insert(clenshaw_curtis(4) / 2, range(1, 5), 0)
 
 
-# A rule that includes its ends cannot overlook a jump near one.
-NODES = (1 + chebyshev.chebpts2(9)) / 2
-WEIGHTS = _weights(NODES)
-ERROR_WEIGHTS = WEIGHTS - np.insert(_weights(NODES[::2]), range(1, 5), 0)
-
-
-class Integral:
+class DensityMoments:
     """Integrates between a survey's points, where the density is monotone because every peak is one of them.
 
     `survey` ends up with the nodes of the panels that had to be divided, which may show peaks that it had missed.
@@ -44,8 +35,11 @@ class Integral:
         self.rounding = 8 * EPSILON * np.abs(survey.logs[:, np.argmax(survey.finite_total)]).sum()
         self.flaw = self._flaw(shares)
         """Why the sums cannot be trusted, if they cannot."""
+        self.sums, self._spent, self._finds = np.zeros(len(self.powers)), 0, list[Survey]()
         if not self.flaw:
-            self.sums = self._adapt(points[:-1][shares > 1e-17], points[1:][shares > 1e-17])
+            cells = Intervals(np.zeros(len(shares), np.int64), points[:-1], points[1:])
+            bisect(cells.only(shares > 1e-17), self._add_smooth_panels, batch=MOST_POINTS)
+            self.survey = survey.joined(*self._finds)
 
     def mass(self) -> float:
         self._require_sound()
@@ -80,35 +74,31 @@ class Integral:
             )
         return ""
 
-    def _adapt(self, left: Floats, right: Floats) -> Floats:
-        sums, spent, finds = np.zeros(len(self.powers)), 0, []
-        while len(left):
-            if (spent := spent + len(left)) > MOST_POINTS // 4:
-                self.flaw = "is too rough or noisy; compute it more accurately, or narrow the support"
-                return sums
-            width = right - left
-            nodes = np.column_stack([left[:, None] + width[:, None] * NODES[:-1], right])
-            seen = Survey.at(self.survey.factors, nodes.ravel())
-            masses = np.exp(seen.finite_total.reshape(nodes.shape) + np.log(width)[:, None] - self.log_unit)
-            terms = masses * ((nodes - self.centre) / self.spread) ** self.powers
-            size = terms[::2].sum(axis=0)
-            done = np.abs(size @ ERROR_WEIGHTS) <= TOLERANCE + self.rounding * (size @ WEIGHTS)
-            # Nodes are rounded, so a panel a few ulps wide cannot be improved.
-            done |= width < 16 * np.spacing(np.abs(left))
-            sums += (terms[:, done] @ WEIGHTS).sum(axis=1)
-            finds.append(seen.only(np.repeat(~done, len(NODES))))
-            middle = (left + width / 2)[~done]
-            left, right = np.concatenate([left[~done], middle]), np.concatenate([middle, right[~done]])
-        self.survey = self.survey.joined(*finds)
-        return sums
+    def _add_smooth_panels(self, panels: Intervals) -> np.ndarray:
+        left, width = panels.left, panels.right - panels.left
+        self._spent += len(left)
+        if self._spent > MOST_POINTS // 4:
+            self.flaw, self._finds = "is too rough or noisy; compute it more accurately, or narrow the support", []
+            return np.zeros(len(left), bool)
+        nodes = np.column_stack([left[:, None] + width[:, None] * NODES[:-1], panels.right])
+        seen = Survey.at(self.survey.factors, nodes.ravel())
+        masses = np.exp(seen.finite_total.reshape(nodes.shape) + np.log(width)[:, None] - self.log_unit)
+        terms = masses * ((nodes - self.centre) / self.spread) ** self.powers
+        size = terms[::2].sum(axis=0)
+        done = np.abs(size @ ERROR_WEIGHTS) <= TOLERANCE + self.rounding * (size @ WEIGHTS)
+        # Nodes are rounded, so a panel a few ulps wide cannot be improved.
+        done |= width < 16 * np.spacing(np.abs(left))
+        self.sums += (terms[:, done] @ WEIGHTS).sum(axis=1)
+        self._finds.append(seen.only(np.repeat(~done, len(NODES))))
+        return np.asarray(~done)
 
 
-def explore(survey: Survey, *, with_variance: bool, sweep: int = 4096) -> Integral:
+def explore(survey: Survey, *, with_variance: bool, sweep: int = 4096) -> DensityMoments:
     """Resolve the peaks and integrate, and start again if that turns up a peak far above those known."""
     survey = survey.resolved().swept(sweep)
     while True:
         survey = survey.resolved()
-        integral = Integral(survey, with_variance=with_variance)
+        integral = DensityMoments(survey, with_variance=with_variance)
         if integral.survey.finite_total.max() <= survey.finite_total.max() + 1:
             return integral
         survey = integral.survey
