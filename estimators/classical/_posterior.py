@@ -6,6 +6,7 @@ from numpy.typing import ArrayLike
 from .._derivatives.black_box import Function
 from ..arguments import finite_array, real_array
 from ._arguments import UNBOUNDED, vector
+from ._floor import with_floor_searched
 from ._gaussian import Posterior
 from ._quadrature import explore
 from ._results import ConvergenceError
@@ -30,7 +31,8 @@ def posterior_mean(
     Both functions take x, as a number or an array, and NaN or −inf means no density. With `atoms`, the prior is
     discrete and `log_prior` gives its log-masses. `points` marks peaks that have no skirts to be found by, such as a
     spike under a wider component. The prior must integrate to 1, which shows that none of it was missed; pass
-    `normalized=False` for one that is improper or lacks its constant.
+    `normalized=False` for one that is improper or lacks its constant. A likelihood with a flat floor is searched
+    finely, and refused without `points` if a narrower peak cannot be ruled out.
 
     >>> posterior = posterior_mean(lambda x: -x, lambda x: 3 * np.log(x) - x, support=(0, np.inf))
     >>> print(f"{posterior.mean:.9f} {posterior.mse:.9f}")
@@ -98,7 +100,11 @@ def _survey(
                 if prior.mass() < 1 - MASS_TOLERANCE:
                     prior = explore(prior.survey, with_variance=False, sweep=sweep)
             _require_one(prior.mass(), "check `support`, and pass the places of any narrow spikes in `points`")
-        return _with_density(Survey.at(factors, prior.survey.points))
+        survey = _with_density(Survey.at(factors, prior.survey.points))
+        # An improper prior has no bulk to search, and under it a floor leaves no posterior.
+        return (
+            survey if prior.flaw else with_floor_searched(survey, prior.survey, log_likelihood, hinted=hints.size > 0)
+        )
 
     if hints.size or np.isfinite(ends).any():
         raise ValueError("atoms already says where a discrete prior lies; leave out support and points")

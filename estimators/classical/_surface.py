@@ -15,6 +15,9 @@ from ._steps import suitable_step
 
 HALVINGS = 7
 
+Height = Callable[[Floats], float]
+"""A log-likelihood that is −inf outside its bounds and its domain."""
+
 
 @dataclass(frozen=True, eq=False)
 class Quadratic:
@@ -47,7 +50,7 @@ class Quadratic:
 class Spot:
     """A point on a surface, its height, and the noise that has been measured in heights near it."""
 
-    height: Callable[[Floats], float]
+    height: Height
     point: Floats
     level: float
     noise: float = 0.0
@@ -72,10 +75,7 @@ class Spot:
         return np.column_stack([self.stretched(axis, self.bend) for axis in axes.T])
 
     def with_noise_along(self, axes: Floats) -> Self:
-        """Measure the noise that cancellation or single precision leaves, by high differences (Moré and Wild)."""
-        heights = [self.rise(k * axes.mean(axis=1) / 24) for k in range(-6, 7)]
-        noise = np.sqrt(np.mean(np.diff(heights, 8) ** 2) / math.comb(16, 8))
-        return replace(self, noise=float(noise)) if noise < 1e-2 else self
+        return replace(self, noise=noise_in([self.rise(k * axes.mean(axis=1) / 24) for k in range(-6, 7)]))
 
     def rough_quadratic(self, axes: Floats) -> Quadratic:
         """Take central differences, and shorten the axes if a corner of the stencil is outside the domain."""
@@ -123,3 +123,12 @@ class Spot:
         for i, j in combinations(range(len(bends)), 2):
             curvature[i, j] = curvature[j, i] = (bends[i] + bends[j] - self.bend(axes[:, i] + axes[:, j])) / 2
         return (ahead - behind) / 2, curvature
+
+
+def noise_in(heights: list[float]) -> float:
+    """Measure the noise that cancellation or single precision leaves, by high differences (Moré and Wild).
+
+    The heights are at evenly spaced points. What is too large to be noise counts as none.
+    """
+    noise = float(np.sqrt(np.mean(np.diff(heights, 8) ** 2) / math.comb(16, 8)))
+    return noise if noise < 1e-2 else 0.0

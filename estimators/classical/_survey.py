@@ -95,7 +95,11 @@ class Survey:
         low, middle, high = np.searchsorted(masses, np.array([0.1, 0.5, 0.9]) * masses[-1])
         points = self.points[middle] + (self.points[high + 1] - self.points[low]) * np.sinh(np.linspace(-9, 9, count))
         seen = self.at(self.factors, np.unique(np.clip(points, self.points[0], self.points[-1])))
-        return self.joined(seen.only(np.convolve(seen._peaks_to_resolve(), np.ones(3))[1:-1] > 0))
+        return self.joined(seen.around_peaks())
+
+    def around_peaks(self) -> Self:
+        """Keep only the unresolved peaks and their neighbours."""
+        return self.only(np.convolve(self._peaks_to_resolve(), np.ones(3))[1:-1] > 0)
 
     def only(self, kept: np.ndarray) -> Self:
         return type(self)(self.factors, self.points[kept], self.logs[:, kept])

@@ -3,7 +3,7 @@ import math
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from scipy import stats
+from scipy import special, stats
 
 from estimators import classical
 
@@ -65,6 +65,51 @@ def test_a_bound_holds_only_the_parameter_that_presses_on_it(start, peak):
     assert_allclose(fit.standard_error, [1, 1 if peak > 0 else np.nan], rtol=1e-5)
 
 
+def test_a_weibull_fit_does_not_stick_in_the_pole_at_its_least_observation():
+    y = 50 + 4 * np.random.default_rng(1).weibull(2.2, 300)
+    fit = classical.maximum_likelihood(lambda x: stats.weibull_min.logpdf(y, *x).sum(), [1, 0, 10])
+    assert_allclose(fit.estimate, [2.0148, 50.2556, 3.6967], atol=5e-5)
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("least", [1e-8, 1e-10, 1e-5])
+@pytest.mark.parametrize("by_scipy", [False, True])
+def test_noise_does_not_lift_a_dispersion_off_its_bound(seed, least, by_scipy):
+    k = np.random.default_rng(seed).binomial(12, 0.4, 200)
+
+    def log_likelihood(x):
+        mean, size = x[0], 1 / x[1]
+        if by_scipy:
+            return stats.nbinom.logpmf(k, size, size / (size + mean)).sum()
+        ways = special.gammaln(k + size) - special.gammaln(size)
+        return np.sum(ways + k * np.log(mean / size) - (k + size) * np.log1p(mean / size))
+
+    fit = classical.maximum_likelihood(log_likelihood, [1, 1], bounds=(least, np.inf))
+    assert fit.estimate[1] == least
+    assert fit.estimate[0] == pytest.approx(k.mean(), abs=0.01 * fit.standard_error[0])
+    assert fit.standard_error[0] == pytest.approx(np.sqrt(k.mean() / 200), rel=1e-3)
+
+
+@pytest.mark.parametrize("shift", [0, 50, 1e6])
+def test_a_maximum_on_the_edge_of_the_support(shift):
+    y = shift + 3 * np.abs(Z)
+    fit = classical.maximum_likelihood(lambda x: stats.expon.logpdf(y, *x).sum(), [-1, 10])
+    scale = y.mean() - y.min()
+    assert_allclose(fit.estimate, [y.min(), scale], rtol=1e-6)
+    assert fit.estimate[0] == pytest.approx(y.min(), rel=1e-15)
+    assert_allclose(fit.standard_error, [np.nan, scale / 200**0.5], rtol=1e-4)
+
+
+def test_edges_that_move_with_other_parameters():
+    def uniform(x):
+        return -200 * np.log(x[1]) if x[0] <= Z.min() and Z.max() <= x[0] + x[1] else -np.inf
+
+    assert_allclose(classical.maximum_likelihood(uniform, [-10, 30]).estimate, [Z.min(), np.ptp(Z)], rtol=1e-13)
+    in_a_disc = classical.maximum_likelihood(lambda x: 3 * x[0] + 4 * x[1] if x @ x <= 1 else -np.inf, [0, 0])
+    assert_allclose(in_a_disc.estimate, [0.6, 0.8], rtol=1e-6)
+    assert classical.maximum_likelihood(lambda x: -np.log(x) if x >= 0.5 else np.nan, 3).estimate == 0.5
+
+
 def logistic(design, outcomes):
     return lambda x: -np.logaddexp(0, np.where(outcomes, -1, 1) * (x[0] + x[1] * design)).sum()
 
@@ -77,7 +122,7 @@ def logistic(design, outcomes):
         (lambda x: x[0] - x[1] ** 2, "has no maximum"),
         (lambda x: -np.exp(-x[0]) - (x[1] - 1) ** 2, "has no maximum"),
         (lambda x: -np.log(x[1]) - (3 - x[0]) ** 2 / x[1], "edge of its domain"),
-        (lambda x: -(x[0] ** 2) - np.log(x[1]) if x[1] >= 0.5 else -np.inf, "pass the edge in `bounds`"),
+        (lambda x: stats.gamma.logpdf(Z + 9, 0.5, *x).sum(), "without limit at the edge"),
         (lambda x: -np.sum((Z - x[0] - x[1]) ** 2), "identifiable"),
         (lambda x: -np.sum((Z + 3 - x[0] * x[1]) ** 2), "identifiable"),
         (lambda x: -np.sum((Z - x[0]) ** 2), "identifiable"),

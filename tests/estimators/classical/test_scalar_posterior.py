@@ -49,6 +49,43 @@ def test_a_narrow_component_in_the_skirts_of_a_wide_one():
     assert_posterior(prior, flat, 1e4 + 15.35, 0.5 + 0.5e-6 + 15.35**2, 1e4 + 30.7, normalized=False)
 
 
+def on_a_floor(places, sd):
+    return lambda x: np.log(sum(0.9 * np.exp(normal(place, sd)(x)) for place in places) + 2e-5)
+
+
+def posterior_on_a_floor(places, sd):
+    """Return the mean under the prior N(0, 1000²). The floor keeps the prior, and each peak is conjugate."""
+    weights = 0.9 * np.exp(normal(0, math.hypot(1000, sd))(np.array(places)))
+    return weights @ places / (1 + (sd / 1000) ** 2) / (weights.sum() + 2e-5)
+
+
+@pytest.mark.parametrize("places", [[1234.5], [-3777.7], [1234.5, -871.3, 1234.9]])
+def test_narrow_peaks_on_a_flat_floor_are_found(places):
+    found = classical.posterior_mean(normal(0, 1000), on_a_floor(places, 0.01))
+    assert found.mean == pytest.approx(posterior_on_a_floor(places, 0.01), rel=1e-8)
+    assert classical.posterior_mode(normal(0, 1000), on_a_floor(places[:1], 0.01)) == pytest.approx(places[0], abs=1e-4)
+
+
+@pytest.mark.parametrize("places", [[1234.5], [1000, 1234.5]], ids=["unseen", "one seen by luck"])
+def test_peaks_too_narrow_to_rule_out_are_refused_until_they_are_named(places):
+    with pytest.raises(classical.ConvergenceError, match=r"cannot be ruled out.*`points`"):
+        classical.posterior_mean(normal(0, 1000), on_a_floor(places, 1e-5))
+    found = classical.posterior_mean(normal(0, 1000), on_a_floor(places, 1e-5), points=places)
+    assert found.mean == pytest.approx(posterior_on_a_floor(places, 1e-5), rel=1e-7)
+
+
+def test_a_narrow_peak_on_a_gently_sloping_floor_is_found():
+    found = classical.posterior_mean(normal(0, 1000), blend(0.9, normal(1234.5, 0.01), normal(0, 1e4)))
+    peak, floor = 0.9 * math.exp(normal(0, 1000)(1234.5)), 0.1 * math.exp(normal(0, math.hypot(1000, 1e4))(0))
+    assert found.mean == pytest.approx(1234.5 * peak / (peak + floor), rel=1e-8)
+
+
+def test_a_spike_at_the_centre_of_a_wide_component_is_found():
+    found = classical.posterior_mean(normal(0, 1), blend(0.9, normal(0.777, 1e-8), normal(0.777, 2)))
+    peak, wide = 0.9 * math.exp(normal(0, 1)(0.777)), 0.1 * math.exp(normal(0, 5**0.5)(0.777))
+    assert found.mean == pytest.approx(0.777 * (peak + wide / 5) / (peak + wide), rel=1e-7)
+
+
 def test_the_mode_is_the_highest_peak_not_the_heaviest():
     likelihood = blend(0.9, normal(0, 3), normal(4.321, 1e-3))
     assert classical.posterior_mode(normal(1, 3), likelihood) == pytest.approx(4.321, abs=1e-6)
