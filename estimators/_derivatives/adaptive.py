@@ -10,8 +10,9 @@ from numpy.typing import ArrayLike
 
 from estimators import limits
 from estimators._derivatives.black_box import BlackBox, Function
+from estimators._derivatives.ladder import Descent, descend
 from estimators._derivatives.noise import noise_level
-from estimators._derivatives.search import LOW_DEGREE, Points
+from estimators._derivatives.search import DOUBT, LOW_DEGREE, Points, first_radius
 from estimators._derivatives.window import COUNT, Records
 from estimators.arguments import Floats, finite_array, positive_number, real_array, require, whole_number
 
@@ -44,14 +45,21 @@ class Derivative:
 
 
 def derivative(
-    f: Function, x: ArrayLike, order: int = 1, *, domain: tuple[float, float] | None = None, scale: float = 1.0
+    f: Function,
+    x: ArrayLike,
+    order: int = 1,
+    *,
+    domain: tuple[float, float] | None = None,
+    scale: float = 1.0,
+    rtol: float | None = None,
 ) -> Derivative:
     """Return the derivative of f of the given order at each x, with an error estimate and a `Status`.
 
     f is called at real points only: with a one-dimensional array if it takes one, and otherwise with one float at a
     time. It is never called outside `domain`, a closed interval (lower, upper). Without one, f may return NaN or raise
     ValueError or ArithmeticError where it has no value. `scale` is the radius of the first window; a good one only
-    saves evaluations.
+    saves evaluations. With `rtol`, the work stops once the error is below rtol·|value|; where that cannot be reached,
+    the result is the best that can.
 
     >>> result = derivative(np.log, 0.05, order=3)
     >>> print(f"{result.value:.5f}", result.error < 1e-5, result.status.name)
@@ -60,24 +68,57 @@ def derivative(
     'NOT_SMOOTH'
     """
     order = whole_number("order", order, least=0, most=limits.ORDER)
-    return differentiate(BlackBox(f), finite_array("x", x), order, domain, positive_number("scale", scale))
-
-
-def differentiate(f: BlackBox, x: Floats, order: int, domain: Any, scale: float) -> Derivative:
-    lower, upper = _bounds(domain)
-    require("x", x, (lower <= x) & (x <= upper), f"it must lie in the domain {domain}")
-    flat = x.ravel()
-    value, error, status = np.empty(x.size), np.empty(x.size), np.empty(x.size, np.int8)
-    with np.errstate(all="ignore"):
-        for start in range(0, x.size, BATCH):
-            part = slice(start, start + BATCH)
-            points = Points.probe(f, flat[part].copy(), scale, lower, upper)
-            value[part], error[part], status[part] = _solve(points, order, lower, upper)
-    if f.refusal and x.size and (status == Status.UNDEFINED).all():
-        raise ValueError(f"{f.name} raised {f.refusal!r} and has no value at any point; check it") from f.refusal
-    if not x.ndim:
+    box, points, scale = BlackBox(f), finite_array("x", x), positive_number("scale", scale)
+    (lower, upper), rtol = _bounds(domain), relative_tolerance(rtol)
+    require("x", points, (lower <= points) & (points <= upper), f"it must lie in the domain {domain}")
+    flat = points.ravel()
+    value, error, status = np.empty(flat.size), np.empty(flat.size), np.full(flat.size, Status.OK, np.int8)
+    for start in range(0, flat.size, BATCH):
+        rows = np.arange(start, min(start + BATCH, flat.size))
+        if rtol:
+            descent = _descend_within(box, flat[rows], order, scale, rtol, lower, upper)
+            value[rows], error[rows] = descent.value[0], descent.error[0]
+            rows = rows[descent.missed]
+        if rows.size:
+            found = search_windows(box, flat[rows], order, scale, rtol, lower, upper)
+            value[rows], error[rows], status[rows] = found.value, found.error, found.status
+    require_some_value(box, status)
+    if not points.ndim:
         return Derivative(value[0], error[0], Status(status[0]))
-    return Derivative(value.reshape(x.shape), error.reshape(x.shape), status.reshape(x.shape))
+    return Derivative(value.reshape(points.shape), error.reshape(points.shape), status.reshape(points.shape))
+
+
+def relative_tolerance(rtol: float | None) -> float:
+    """Return 0 for None, which asks for every digit that can be had."""
+    if rtol is None:
+        return 0.0
+    if (number := positive_number("rtol", rtol)) >= 1:
+        raise ValueError(f"rtol is {number}, which asks for no correct digit; pass a number below 1, such as 1e-8")
+    return number
+
+
+def search_windows(
+    f: BlackBox, x: Floats, order: int, scale: float, rtol: float, lower: float = -LARGEST, upper: float = LARGEST
+) -> Derivative:
+    """Return the derivative at each of a batch of points, from the window of samples that suits it best."""
+    with np.errstate(all="ignore"):
+        return Derivative(*_solve(Points.probe(f, x, scale, rtol, lower, upper), order, lower, upper))
+
+
+def require_some_value(f: BlackBox, status: Any) -> None:
+    """Raise the user's own error again, if it was taken for the edge of a domain that turns out to be empty."""
+    if f.refusal and status.size and (status == Status.UNDEFINED).all():
+        f.refusal.add_note(f"{f.name} raised {type(f.refusal).__name__}, and has no value at any point.")
+        raise f.refusal
+
+
+def _descend_within(
+    f: BlackBox, x: Floats, order: int, scale: float, rtol: float, lower: float, upper: float
+) -> Descent:
+    with np.errstate(over="ignore"):
+        room = np.minimum(x - lower, upper - x)
+    reach = np.minimum(first_radius(x, scale), room)
+    return descend(f, lambda rows, offsets: f(x[rows, None] + offsets), x, reach, [order], rtol)
 
 
 def _bounds(domain: Any) -> tuple[float, float]:
@@ -100,7 +141,7 @@ def _solve(points: Points, order: int, lower: float, upper: float) -> tuple[Floa
         _compare_sides(points, found, index, order, lower, upper)
     value, error = found["value"], found["error"]
     # Beside a singularity the coefficients fall as a power, so that more of them hide in the noise than is allowed for.
-    error[_disappointing(found, order, points.f.epsilon, factor=1e4, at_most=1.0) | ~defined] *= 10
+    error[_disappointing(found, order, points.f.epsilon, factor=1e4, at_most=1.0) | ~defined] *= DOUBT
     status = np.where(
         error >= np.abs(value), Status.NO_CORRECT_DIGIT, np.where(found["noisy"], Status.NOISY, Status.OK)
     )

@@ -1,5 +1,6 @@
 """A user's function, called in batches whether or not it takes arrays."""
 
+import re
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
@@ -12,6 +13,10 @@ Function: TypeAlias = Callable[[Any], Any]
 
 SINGLE_EPSILON = float(np.finfo(np.float32).eps)
 OUTSIDE_DOMAIN = (ValueError, ArithmeticError)
+REFUSES_A_NUMBER = (TypeError, AttributeError, IndexError)
+"""What array code raises when it is given a float."""
+REFUSES_AN_ARRAY = re.compile(r"converted to Python scalars|truth value of an array|'numpy\.ndarray'|from array\(")
+"""What NumPy, Python and mpmath say when scalar code is given an array."""
 
 
 def require_callable(name: str, function: object) -> None:
@@ -27,7 +32,8 @@ class BlackBox:
         self.function, self.name = function, name
         self.refusal: Exception | None = None
         """The last exception that was taken to mean a point outside the domain."""
-        self._takes_arrays = False
+        self._takes_arrays = self._takes_numbers = False
+        self._batch_error: Exception | None = None
         self._type_epsilon, self._fits_single, self._fills_single = EPSILON, True, False
 
     @property
@@ -41,16 +47,23 @@ class BlackBox:
             values = self._in_one_call(points.ravel())
             if values is None:
                 values = np.array([self._at_one_point(point) for point in points.ravel().tolist()])
-            if self._fits_single:
-                single = values.astype(np.float32)
-                self._fits_single = np.array_equal(single, values, equal_nan=True)
-                self._fills_single |= bool((single.view(np.uint32) & 0xF).any())
+            self._noting_precision(values)
         return np.require(values.reshape(points.shape), requirements=["C", "W"])
+
+    def _noting_precision(self, values: Floats) -> Floats:
+        if self._fits_single:
+            single = values.astype(np.float32)
+            self._fits_single = np.array_equal(single, values, equal_nan=True)
+            self._fills_single |= bool((single.view(np.uint32) & 0xF).any())
+        return values
 
     def _in_one_call(self, points: Floats) -> Floats | None:
         try:
             values = np.asarray(self.function(points.copy()))
-        except Exception:  # Scalar code fails on arrays in many ways. A true fault recurs at a single point.
+        except Exception as error:  # Scalar code fails on arrays in many ways. A true fault recurs at a single point.
+            if self._takes_arrays and not isinstance(error, OUTSIDE_DOMAIN):
+                raise
+            self._batch_error = None if REFUSES_AN_ARRAY.search(str(error)) else error
             return None
         if values.shape not in (points.shape, (*points.shape, 1)):
             return None
@@ -70,9 +83,16 @@ class BlackBox:
     def _call_with_number(self, point: float) -> Any:
         if not self._takes_arrays:
             try:
-                return self.function(point)
-            except (TypeError, AttributeError):
-                pass  # Array code that refused the batch because one point lay outside its domain.
+                value = self.function(point)
+            except REFUSES_A_NUMBER:
+                if self._takes_numbers or self._batch_error is None:
+                    raise
+            else:
+                self._takes_numbers = True
+                return value
+            # This is array code, so what it raised for the batch was its own fault or the edge of its domain.
+            if not isinstance(self._batch_error, OUTSIDE_DOMAIN):
+                raise self._batch_error
         return self.function(np.array([point]))
 
     def _as_floats(self, values: NDArray[Any]) -> Floats:

@@ -33,7 +33,9 @@ def differentiate_samples(
     window = whole_number("window", window, least=1, most=limits.WINDOW)
     degree = whole_number("degree", degree, least=0, most=limits.DEGREE)
     step, samples = real_array("spacing", spacing), finite_array("values", values)
-    if step.ndim or not 0 < abs(step) < math.inf:
+    if step.ndim:
+        raise ValueError(f"spacing has shape {step.shape}; samples must be evenly spaced, so pass one number")
+    if not 0 < abs(step) < math.inf:
         raise ValueError(f"spacing is {step}; pass the distance between samples, as one finite number other than 0")
     if not samples.ndim:
         raise ValueError(f"values is the single number {samples}; pass an array of samples")

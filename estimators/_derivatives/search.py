@@ -18,6 +18,8 @@ MOST_REFINEMENTS = 6
 WORTHWHILE_GAIN = 1.5
 LOW_DEGREE = 6
 """A window that needs no more than this is far narrower than the scale on which f varies."""
+DOUBT = 10
+"""The factor on the error of a point that turns out to lie beside a singularity."""
 LEAST_RADIUS = 1e-300
 MOST_GROWTH = 2.0**40
 
@@ -41,6 +43,11 @@ SEARCH = np.dtype(
 )
 
 
+def first_radius(x: Floats, scale: float) -> Floats:
+    """Return `scale`, or more where x is so large that a function of it is likely to vary slowly."""
+    return np.maximum(scale, np.abs(x) / 256)
+
+
 @dataclass(frozen=True)
 class Points:
     """Where a derivative is wanted, with the values of f at the probes around each point."""
@@ -50,15 +57,17 @@ class Points:
     scale: Floats
     probes: Floats
     probed: Floats
+    rtol: float
+    """The relative error at which a search stops early."""
 
     @classmethod
-    def probe(cls, f: BlackBox, x: Floats, scale: float, lower: float, upper: float) -> "Points":
-        scales = np.minimum(np.maximum(scale, np.abs(x) / 256), upper / 2 - lower / 2)
+    def probe(cls, f: BlackBox, x: Floats, scale: float, rtol: float, lower: float, upper: float) -> "Points":
+        scales = np.minimum(first_radius(x, scale), upper / 2 - lower / 2)
         probes = np.clip(x[:, None] + scales[:, None] * PROBE_OFFSETS, lower, upper)
         probed = f(probes)
         # Beside a removable singularity, such as that of sin(x) / x, the values are mostly cancellation.
         probes[~np.isfinite(probed[:, 0])] = np.nan
-        return cls(f, x, scales, probes, probed)
+        return cls(f, x, scales, probes, probed, rtol)
 
     def search(self, index: Any, order: int, lower: Any, upper: Any, noise: Any) -> Records:
         """Return a finished SEARCH for each indexed point. Its error is inf if no window resolves f."""
@@ -69,7 +78,7 @@ class Points:
         for _ in range(MOST_WINDOWS):
             if not active.size:
                 break
-            active = active[: _advance(searches, active, self.read(searches, active, order), order)]
+            active = active[: _advance(searches, active, self.read(searches, active, order), order, self.rtol)]
         return searches
 
     def read(self, searches: Records, active: Any, order: int) -> Records:
@@ -107,7 +116,7 @@ def _place(searches: Records, active: Any, nodes: Floats) -> None:
 
 
 @compiled
-def _advance(searches: Records, active: Any, readings: Records, order: int) -> int:
+def _advance(searches: Records, active: Any, readings: Records, order: int, rtol: float) -> int:
     """Take in the readings, move the searches that go on to the front of `active`, and return their number."""
     count = 0
     for row in range(len(active)):
@@ -115,7 +124,9 @@ def _advance(searches: Records, active: Any, readings: Records, order: int) -> i
         search.defined = reading.defined
         accepted = reading.resolved and _weigh(search, reading, order)
         radius = _after_success(search, reading) if accepted else _after_failure(search, reading, order)
-        if radius > 0:
+        # A window that is far narrower than f needs may lie on one tread of a staircase.
+        enough = search.degree > LOW_DEGREE and DOUBT * search.error < rtol * abs(search.value)
+        if radius > 0 and not enough:
             search.radius, active[count] = radius, active[row]
             count += 1
     return count

@@ -1,9 +1,11 @@
+import functools
 import math
 
 import mpmath
 import numpy as np
 import pytest
 import sympy as sp
+from scipy.differentiate import derivative as scipy_derivative
 from scipy.interpolate import CubicSpline, interp1d
 
 import estimators as est
@@ -36,6 +38,7 @@ NOISY = {
 }
 
 
+@functools.cache
 def panel(formula, start, stop, count=6):
     """Return points, and the derivatives there indexed by order."""
     x = np.random.default_rng(0).uniform(start, stop, count)
@@ -250,3 +253,70 @@ def test_results_have_the_shape_of_x_and_do_not_depend_on_the_other_points():
 def test_bad_input(f, x, options, error, message):
     with pytest.raises(error, match=message):
         est.derivative(f, x, **options)
+
+
+def counted(f, sizes):
+    return lambda y: sizes.append(np.size(y)) or f(y)
+
+
+@pytest.mark.parametrize("name", [*SMOOTH, *NOISY])
+@pytest.mark.parametrize(("order", "rtol"), [(1, 1e-8), (1, 1e-3), (2, 1e-6), (4, 1e-4)])
+def test_with_rtol_the_error_covers_and_is_small_wherever_it_can_be(name, order, rtol):
+    formula, start, stop = (SMOOTH | NOISY)[name]
+    x, truth = panel(formula, start, stop)
+    result, best = (est.derivative(lambda y: formula(np, y), x, order, rtol=asked) for asked in (rtol, None))
+    assert (np.abs(result.value - truth[order]) <= result.error).all()
+    assert (result.error <= np.maximum(rtol * np.abs(result.value), best.error)).all()
+
+
+@pytest.mark.parametrize("f", [np.exp, np.tanh, np.log, lambda x: np.sin(50 * x), lambda x: 1 / (1 + 25 * x * x)])
+def test_with_rtol_a_slope_takes_at_most_twice_scipys_evaluations(f):
+    x, sizes = np.linspace(0.6, 2, 30), []
+    est.derivative(counted(f, sizes), x, rtol=1e-8)
+    assert sum(sizes) <= 2 * scipy_derivative(f, x, tolerances={"rtol": 1e-8}).nfev.sum()
+
+
+@pytest.mark.parametrize("f", [lambda x: x + abs(x), lambda x: x + 1e-4 * abs(x), np.sign, np.cbrt])
+def test_rtol_does_not_hide_a_break(f):
+    assert est.derivative(f, 0.0, rtol=1e-6).status is Status.NOT_SMOOTH
+
+
+@pytest.mark.parametrize(
+    ("f", "truth"),
+    [(lambda x: x + x * np.exp(-((x * 1e4) ** 2)), 2), (lambda x: x + np.sin(2**12 * np.pi * x), 1 + 2**12 * np.pi)],
+)
+def test_rtol_does_not_hide_a_narrow_feature_or_a_fast_wave(f, truth):
+    assert est.derivative(f, 0.0, rtol=1e-8).value == pytest.approx(truth, rel=1e-8)
+
+
+def test_with_rtol_a_stated_domain_is_never_left():
+    seen, x = [], np.array([0.1, 0.1 + 1e-9, 0.11, 0.5, 1.3])
+    result = est.derivative(lambda y: seen.extend(y) or np.exp(y), x, domain=(0.1, 1.3), rtol=1e-8)
+    assert min(seen) >= 0.1 and max(seen) <= 1.3
+    assert result.value == pytest.approx(np.exp(x), rel=1e-8)
+
+
+@pytest.mark.parametrize("rtol", [None, 1e-6])
+@pytest.mark.parametrize("kind", [RuntimeError, TypeError, IndexError, ValueError, ZeroDivisionError])
+@pytest.mark.parametrize("first", [lambda x: x[:, None], lambda x: x.ravel(), math.sin, lambda x: 1 if x > 0 else 0])
+def test_an_error_in_array_or_scalar_code_reaches_the_user_as_it_was_raised(first, kind, rtol):
+    def faulty(x):
+        first(x)
+        raise kind("the user's own")
+
+    with pytest.raises(kind, match=r"^the user's own") as caught:
+        est.derivative(faulty, 0.5, rtol=rtol)
+    assert caught.traceback[-1].name == "faulty"
+
+
+def test_array_code_is_not_retried_after_an_error_of_its_own():
+    calls = []
+
+    def runs_out(x):
+        calls.append(x)
+        if len(calls) == 2:
+            raise MemoryError
+        return np.sin(x)
+
+    with pytest.raises(MemoryError):
+        est.derivative(runs_out, 0.5)

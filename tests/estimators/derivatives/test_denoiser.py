@@ -125,3 +125,47 @@ def test_shapes():
 def test_bad_input(changes, message):
     with pytest.raises(ValueError, match=message):
         est.denoiser_cumulants(**{"m": np.tanh, "y": [0.0, 1.0], "sigma": 1.0, **changes})
+
+
+@pytest.mark.parametrize("score", [False, True])
+def test_rtol_is_relative_to_each_cumulant(score):
+    at, sizes = np.linspace(-5.9, 6, 12), []
+
+    def m(y):
+        sizes.append(y.size)
+        return (discrete_mean(y) - y) / SIGMA**2 if score else discrete_mean(y)
+
+    result = est.denoiser_cumulants(m, at, SIGMA, 3, score=score, rtol=1e-4)
+    assert (np.abs(result.value - certified(priors.Discrete(ATOMS, WEIGHTS), at, SIGMA, 3)) <= result.error).all()
+    assert (result.error <= 1.001e-4 * np.abs(result.value)).all()
+    assert sum(sizes) < 30 * at.size
+
+
+def test_with_rtol_a_networks_variance_takes_a_few_evaluations_in_shared_batches():
+    model = Mixture()
+    result = est.denoiser_cumulants(
+        lambda batch: model(batch.astype(np.float32)), model.signals, SIGMA, 2, direction=model.direction, rtol=1e-3
+    )
+    assert (np.abs(result.value - model.truth()[:2]) <= result.error).all()
+    assert sum(model.batches) <= 2 * 10 and len(model.batches) <= 3
+
+
+@pytest.mark.parametrize("direction", [None, [1.0, 0.0]])
+def test_a_networks_own_error_reaches_the_user(direction):
+    class Tracked:
+        def __array__(self, *options, **keywords):
+            raise RuntimeError("Can't call numpy() on Tensor that requires grad")
+
+    def network(y):
+        np.asarray(y)[:, None]
+        return Tracked()
+
+    with pytest.raises(RuntimeError, match="requires grad"):
+        est.denoiser_cumulants(network, [0.0, 1.0], 1.0, direction=direction)
+
+
+def test_a_direction_in_which_the_prior_does_not_vary():
+    axis, across = np.array([0.6, 0.8]), [0.8, -0.6]
+    signals = np.random.default_rng(0).normal(size=(6, 2))
+    result = est.denoiser_cumulants(lambda b: np.tanh(b @ axis)[:, None] * axis, signals, 1.0, direction=across)
+    assert (np.abs(result.value) <= result.error).all() and result.error.max() < 1e-9

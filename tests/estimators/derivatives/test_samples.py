@@ -92,7 +92,7 @@ def test_integers_zeros_and_no_lines_at_all():
         ({"degree": 5}, "5 samples cannot determine"),
         ({"order": 3}, "the derivative of order 3 is 0"),
         ({"spacing": 0}, "spacing is 0.0"),
-        ({"spacing": [1, 2]}, "one finite number"),
+        ({"spacing": np.ones(500)}, r"^spacing has shape \(500,\); [^\n]{,80}$"),
         ({"values": [0, 1, np.nan, 3, 4]}, r"values\[2\] is nan"),
         ({"values": 1.0}, "single number"),
         ({"axis": 1}, "axis 1 is out of bounds"),
