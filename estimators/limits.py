@@ -12,6 +12,12 @@ EXACT_ORDER = 32
 DIGITS = 10_000
 """Digits asked of mpmath or of ball arithmetic."""
 
+AVERAGE_DIGITS = 500
+"""Digits of a certified average or range, under a prior whose posterior has a closed form."""
+
+INTEGRATED_AVERAGE_DIGITS = 60
+"""The same under a prior whose posterior is integrated at every y."""
+
 PRECISE_ROWS = 1_000_000
 """Observations for `Lanczos(digits=)`, which visits each one at every quadrature node."""
 

@@ -20,9 +20,14 @@ from ._reference.certified import certified_cumulants as certified_cumulants
 from ._reference.certified import certified_density as certified_density
 from ._reference.certified import certified_lanczos as certified_lanczos
 from ._reference.certified import certified_moments as certified_moments
+from ._reference.certify import certify as certify
 from ._reference.channel import ChannelMmse as ChannelMmse
 from ._reference.channel import channel_mmse as channel_mmse
 from ._reference.exact import exact_cumulants as exact_cumulants
+from ._reference.extremes import Extremum as Extremum
+from ._reference.extremes import Range as Range
+from ._reference.extremes import certified_range as certified_range
+from ._reference.quantile import certified_quantile as certified_quantile
 from ._study.rate import Rate as Rate
 from ._study.result import Study as Study
 from ._study.run import study as study

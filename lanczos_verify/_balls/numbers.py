@@ -49,6 +49,14 @@ def listed(name: str, values: Any) -> list[Any]:
     return items
 
 
+def is_several(values: object) -> bool:
+    return isinstance(values, Iterable) and not isinstance(values, str)
+
+
+def one_or_more(name: str, values: object) -> list[Any]:
+    return listed(name, values) if is_several(values) else [values]
+
+
 def probabilities(weights: Iterable[Number] | None, count: int) -> tuple[sp.Expr, ...]:
     """Return `count` weights scaled to sum to 1, which are equal if none are given."""
     if weights is None:

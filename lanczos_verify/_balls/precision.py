@@ -42,11 +42,11 @@ _RULES: dict[str, Callable[..., arb]] = {
 
 
 @contextmanager
-def working(bits: int, terms: int | None = None) -> Iterator[None]:
+def working(bits: int | None = None, terms: int | None = None) -> Iterator[None]:
     """Set the precision, and the length of power series, for one block."""
     with _SETTINGS:
         before = ctx.prec, ctx.cap
-        ctx.prec, ctx.cap = bits, terms or ctx.cap
+        ctx.prec, ctx.cap = bits or ctx.prec, terms or ctx.cap
         try:
             yield
         finally:
@@ -68,6 +68,12 @@ def _ball(number: sp.Expr, bits: int) -> arb:
     if rule is None:
         raise ValueError(f"{number} cannot be certified; write it with rational numbers and elementary functions")
     return rule(*map(ball, number.args))
+
+
+def rational(point: arb) -> sp.Rational:
+    """Return the middle of a ball, exactly."""
+    mantissa, exponent = point.mid().man_exp()
+    return int(mantissa) * sp.Integer(2) ** int(exponent)
 
 
 def whole_power(base: Any, exponent: int) -> Any:

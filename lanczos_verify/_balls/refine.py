@@ -23,10 +23,12 @@ def refine(
     terms: int,
     units: Callable[[], Sequence[arb]],
     zero_digits: int = ZERO_DIGITS,
+    undefined: str | None = None,
 ) -> list[Enclosure]:
     """Enclose `compute()` with radii within 10^-digits of each value.
 
     A value that is still not told from zero at 10^-(digits + zero_digits) of its unit is returned as it is.
+    If a value may not exist, `undefined` is the message for one that is still not finite at that precision.
     """
     bits, settled = bits_for(digits) + 32 + 3 * terms, None
     try:
@@ -39,6 +41,8 @@ def refine(
                     settled = [Enclosure.around(value, digits) for value in values]
                     if missing <= 0:
                         return settled
+            if undefined and bits > bits_for(digits + zero_digits) * 4 and not all(map(arb.is_finite, values)):
+                raise CertificationError(undefined)
             bits += missing + 24
         raise CertificationError(
             f"{digits} digits are not certain at {MOST_BITS:,} bits of working precision, because too much cancels; "

@@ -7,8 +7,6 @@ from estimators.arguments import whole_number
 
 from .._balls.numbers import Number, exact, positive
 from .._theory.posterior import cumulants_from_moments
-from ..priors._measures.atom import Atom
-from ..priors._measures.log_quadratic import LogQuadratic
 from ..priors.base import PriorLike, checked_prior
 
 
@@ -25,10 +23,8 @@ def exact_cumulants(prior: PriorLike, y: Number, sigma: Number, order: int = 4) 
     measure = checked_prior(prior).measure
     y, sigma = exact("y", y), positive("sigma", sigma)
     order = whole_number("order", order, least=1, most=limits.PRECISE_ORDER)
-    if isinstance(measure, Atom):
-        return [measure.location, *[sp.S.Zero] * (order - 1)]
-    if isinstance(measure, LogQuadratic) and measure.lower.is_infinite and measure.upper.is_infinite:
-        return [*measure.normal_posterior(y, sigma), *[sp.S.Zero] * order][:order]
+    if normal := measure.normal_posterior(y, sigma):
+        return [*normal, *[sp.S.Zero] * order][:order]
     whole_number("order", order, least=1, most=limits.EXACT_ORDER)
     try:
         mass, *integrals = measure.exact_moments(y, sigma, order)

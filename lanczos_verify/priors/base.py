@@ -29,6 +29,11 @@ class Prior(ABC):
         self.measure = measure
         self._arguments = arguments
 
+    @property
+    def support(self) -> tuple[sp.Expr, sp.Expr]:
+        """The least and the greatest value of X, which may be infinite."""
+        return self.measure.support
+
     def sample(self, n: int, rng: np.random.Generator | int | None = None) -> Floats:
         """Draw n values of X with a NumPy generator, or from a seed."""
         n = whole_number("n", n, least=0, most=sys.maxsize)

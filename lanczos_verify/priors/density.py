@@ -27,15 +27,15 @@ class Density(Prior):
 
     def __init__(self, expr: sp.Expr, x: sp.Symbol, support: tuple[Number, Number] | None = None) -> None:
         self.expr, self.x = _checked_expression(expr, x), x
-        self.support = _checked_support(support, x)
-        self._pieces = tuple(smooth_pieces(Piece(translate(self.expr, x), *self.support)))
+        support = _checked_support(support, x)
+        self._pieces = tuple(smooth_pieces(Piece(translate(self.expr, x), *support)))
         if not self._pieces:
             raise ValueError(f"the density {expr} is 0 on all of its support; it must be positive somewhere")
         measure = closed_form(self._pieces)
         if measure is None:
             measure = Integrated(self._pieces)
             measure.survey.require_density()
-        super().__init__(measure, self.expr, x, self.support)
+        super().__init__(measure, self.expr, x, support)
 
     @cached_property
     def mean(self) -> sp.Expr:

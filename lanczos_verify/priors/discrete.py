@@ -9,8 +9,7 @@ import sympy as sp
 from estimators.arguments import Floats
 
 from .._balls.numbers import Number, exact, listed, probabilities
-from ._measures.atom import Atom
-from ._measures.blend import blend
+from ._measures.normals import Component, Normals
 from .base import Prior
 
 
@@ -20,7 +19,8 @@ class Discrete(Prior):
     def __init__(self, atoms: Iterable[Number], weights: Iterable[Number] | None = None) -> None:
         self.atoms = tuple(exact(f"atoms[{index}]", atom) for index, atom in enumerate(listed("atoms", atoms)))
         self.weights = probabilities(weights, len(self.atoms))
-        super().__init__(blend([Atom(atom) for atom in self.atoms], self.weights), self.atoms, self.weights)
+        measure = Normals.of((Component(atom, sp.S.Zero) for atom in self.atoms), self.weights)
+        super().__init__(measure, self.atoms, self.weights)
 
     @cached_property
     def mean(self) -> sp.Expr:

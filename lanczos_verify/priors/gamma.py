@@ -1,16 +1,12 @@
 """The gamma prior."""
 
 import numpy as np
-import sympy as sp
 
 from estimators.arguments import Floats
 
 from .._balls.numbers import Number, positive
-from .._balls.quadrature.formula import Power, X
-from .._balls.quadrature.pieces import Piece
 from ._measures.base import Measure
 from ._measures.gamma import GammaMeasure
-from ._measures.integrated import Integrated
 from .base import Prior
 from .exponential import Exponential
 
@@ -29,9 +25,8 @@ class Gamma(Prior):
     def _measure(self) -> Measure:
         if self.shape == 1:
             return Exponential(1 / self.scale).measure
-        if (self.shape - LARGE_SHAPE).is_positive:
-            return Integrated((Piece(Power(X, self.shape - 1) * sp.exp(-X / self.scale), sp.S.Zero, sp.oo),))
-        return GammaMeasure(self.shape, self.scale)
+        measure = GammaMeasure(self.shape, self.scale)
+        return measure.integrated if (self.shape - LARGE_SHAPE).is_positive else measure
 
     def _draw(self, n: int, rng: np.random.Generator) -> Floats:
         return rng.gamma(float(self.shape), float(self.scale), n)

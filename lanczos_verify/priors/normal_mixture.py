@@ -9,9 +9,7 @@ import sympy as sp
 from estimators.arguments import Floats
 
 from .._balls.numbers import Number, exact, listed, probabilities
-from ._measures.atom import Atom
-from ._measures.blend import blend
-from ._measures.log_quadratic import LogQuadratic
+from ._measures.normals import Component, Normals
 from .base import Prior
 
 
@@ -31,11 +29,8 @@ class NormalMixture(Prior):
             if variance.is_negative:
                 raise ValueError(f"variances[{index}] is {variance}; a variance must be zero or more")
         self.weights = probabilities(weights, len(self.means))
-        parts = [
-            Atom(mean) if variance == 0 else LogQuadratic(mean, precision=1 / variance)
-            for mean, variance in zip(self.means, self.variances, strict=True)
-        ]
-        super().__init__(blend(parts, self.weights), self.weights, self.means, self.variances)
+        measure = Normals.of(map(Component, self.means, self.variances), self.weights)
+        super().__init__(measure, self.weights, self.means, self.variances)
 
     @cached_property
     def mean(self) -> sp.Expr:

@@ -52,13 +52,13 @@ class End:
 
     def beyond(self, start: arb) -> tuple[Interval, bool]:
         """Bound the integral over any part of t > start, and say whether the integrand is surely real there."""
-        far = _Far(start)
+        far = Far(start)
         factor = far(self.factor)
         integral = INFINITY
-        if (rate := -far.whole(_over(self.exponent, X)).high) > 0:
+        if (rate := -far.whole(over(self.exponent, X)).high) > 0:
             rate = min(rate, EVENTUALLY)
             integral = (-rate * start).exp() / rate
-        elif (power := -far.whole(_over(self.exponent, sp.log(X))).high) > 1:
+        elif (power := -far.whole(over(self.exponent, sp.log(X))).high) > 1:
             integral = start ** (1 - power) / (power - 1)
         return factor * Interval(arb(0), integral), far.surely_real
 
@@ -89,7 +89,7 @@ def end_of(formula: sp.Expr, point: sp.Expr, inward: int) -> End:
     return End(point, inward, _in_t(position), exponent, factor, _in_t(Scale(exponent) * factor))
 
 
-class _Far(Ranges):
+class Far(Ranges):
     """Ranges over all t past a start, where each exponent is bounded as a whole, to avoid ∞ − ∞."""
 
     def __init__(self, start: arb) -> None:
@@ -215,7 +215,7 @@ def _is_tower(node: sp.Expr) -> bool:
 
 
 def _eventual_sign(formula: sp.Expr) -> int:
-    return int(_Far(EVENTUALLY).whole(formula).sign)
+    return int(Far(EVENTUALLY).whole(formula).sign)
 
 
 def _exponential(exponent: sp.Expr) -> sp.Expr:
@@ -231,7 +231,7 @@ def _rejoined(node: sp.Expr) -> sp.Expr:
 
 
 @lru_cache(maxsize=1024)
-def _over(formula: sp.Expr, divisor: sp.Expr) -> sp.Expr:
+def over(formula: sp.Expr, divisor: sp.Expr) -> sp.Expr:
     return sp.Add(*(term / divisor for term in sp.Add.make_args(formula)))
 
 

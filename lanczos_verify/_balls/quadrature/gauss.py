@@ -44,12 +44,12 @@ def choose_rule(panel: BoundedPanel, likelihood: Likelihood | None, tolerance: a
             largest = _over_strips(panel, reach, height, likelihood)
         if largest == INFINITY:
             break
-        constant = 64 * largest * panel.half * rho / (15 * (rho - 1))
+        constant = error_constant(largest, panel.half, rho)
         needed = float((constant / tolerance).log()) / (2 * math.log(size)) if constant > tolerance else 0
         if needed > (best.nodes if best else 2 * most):
             break
         # A moment's power of x uses up one degree of the rule for each order.
-        nodes = _rounded_up(needed + min(order, 16) / 2)
+        nodes = rounded_up(needed + min(order, 16) / 2)
         previous, best = best, Rule(nodes, (constant / rho ** (2 * nodes)).upper(), reach)
         if nodes <= WORTH_A_TRY or (previous and nodes > 0.85 * previous.nodes):
             best = previous if previous and previous.nodes < nodes else best
@@ -59,7 +59,7 @@ def choose_rule(panel: BoundedPanel, likelihood: Likelihood | None, tolerance: a
 
 def weighted_nodes(panel: BoundedPanel, likelihood: Likelihood | None, count: int) -> tuple[Any, Any]:
     """Return the nodes as values of the prior's variable, and their weights times the integrand."""
-    nodes, weights = _legendre(count, -(-ctx.prec // 128) * 128)
+    nodes, weights = legendre(count)
     points = Points(nodes * panel.half + panel.middle)
     positions, values = points(panel.position), weights * panel.half * points(panel.formula)
     return positions, values * likelihood.at(positions) if likelihood else values
@@ -74,10 +74,20 @@ def _over_strips(panel: BoundedPanel, reach: arb, height: arb, likelihood: Likel
     return largest
 
 
-def _rounded_up(count: float) -> int:
+def rounded_up(count: float) -> int:
     """Keep to four even sizes an octave, so that rules are reused."""
     spacing = max(2, 2 ** (int(count).bit_length() - 3))
     return int(max(1, math.ceil(count / spacing)) * spacing)
+
+
+def legendre(count: int) -> tuple[Any, Any]:
+    """Return an even number of nodes on (−1, 1), in order, and their weights."""
+    return _legendre(count, -(-ctx.prec // 128) * 128)
+
+
+def error_constant(largest: arb, half: arb, rho: arb) -> arb:
+    """Return C such that n nodes on a panel of this half-width are wrong by at most C / ρ^2n."""
+    return 64 * largest * half * rho / (15 * (rho - 1))
 
 
 @lru_cache(maxsize=256)
@@ -86,4 +96,4 @@ def _legendre(count: int, bits: int) -> tuple[Any, Any]:
         nodes, weights = zip(
             *(arb.legendre_p_root(count, index, weight=True) for index in range(count // 2)), strict=True
         )
-        return np.array([*nodes, *(-node for node in nodes)]), np.array([*weights, *weights])
+        return np.array([*(-node for node in nodes), *nodes[::-1]]), np.array([*weights, *weights[::-1]])

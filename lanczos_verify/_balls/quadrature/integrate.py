@@ -43,16 +43,25 @@ class Quadrature:
     def mass(self) -> arb:
         return self.total + arb(0, sum(bound for bound, _, _ in self.errors))
 
-    def log_transform(self) -> arb_series:
-        """Enclose log ∫ e^(tx)·integrand dx as a series in t."""
-        if not self.mass() > 0:
-            return arb_series([arb.nan()] * ctx.cap)
+    def log_transform(self, shift: arb = ZERO) -> arb_series:
+        """Enclose log ∫ e^(tx)·integrand dx as a series in t, with the likelihood's y moved by `shift`."""
         positions, terms = np.array(self.positions), np.array(self.weights)
-        centre = (terms.dot(positions) / self.total).mid()
-        offsets = positions - centre
         bounds = np.array([bound for bound, _, _ in self.errors])
+        if self.likelihood and not shift.is_zero():
+            # This multiplies the likelihood by exp(tilt·(x − halfway)). Past an outskirt's start, which is
+            # further from y than any shift, it still falls at least as fast as from its peak.
+            tilt, halfway = -2 * self.likelihood.rate * shift, self.likelihood.y + shift / 2
+            terms = terms * np.exp((positions - halfway) * tilt)
+            bounds = bounds * [
+                (tilt * (at - halfway) + abs(tilt) * reach).upper().exp() for _, at, reach in self.errors
+            ]
+        total = terms.sum()
+        moments = [total + arb(0, bounds.sum())]
+        if not moments[0] > 0:
+            return arb_series([arb.nan()] * ctx.cap)
+        centre = (terms.dot(positions) / total).mid()
+        offsets = positions - centre
         reaches = np.array([(abs(middle - centre) + reach).upper() for _, middle, reach in self.errors])
-        moments = [self.mass()]
         for power in range(1, ctx.cap):
             terms, bounds = terms * offsets, bounds * reaches
             moments.append((terms.sum() + arb(0, bounds.sum())) / math.factorial(power))

@@ -1,12 +1,17 @@
 """The gamma density, whose marginal is a parabolic cylinder function."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import sympy as sp
 from flint import arb, arb_series, ctx
 
 from ..._balls.precision import ball
-from .base import Measure
+from ..._balls.quadrature.formula import Power, X
+from ..._balls.quadrature.pieces import Piece
+from .base import HalfLine, Measure
+from .disc import NearNormal
+from .integrated import Integrated
 
 
 @dataclass(frozen=True)
@@ -21,8 +26,34 @@ class GammaMeasure(Measure):
         terms = [_cylinder(shape, z), _cylinder(shape + 1, z) * sigma]
         for power in range(2, ctx.cap):
             terms.append((z * terms[-1] + (shape + power - 2) * sigma * terms[-2] / (power - 1)) * sigma / power)
-        constant = shape * ratio.log() - shape.lgamma() - standard * standard / 2 - (2 * arb.pi() * sigma**2).log() / 2
+        constant = shape * ratio.log() - standard * standard / 2 - (2 * arb.pi() * sigma**2).log() / 2
         return arb_series(terms).log() + constant
+
+    @cached_property
+    def integrated(self) -> Integrated:
+        """The same law as a formula, which serves wherever there is no closed form."""
+        formula = Power(X / self.scale, self.shape - 1) * sp.exp(-X / self.scale) / self.scale
+        return Integrated((Piece(formula, sp.S.Zero, sp.oo),), sp.gamma(self.shape, evaluate=False))
+
+    def log_mass(self) -> arb:
+        return self.integrated.log_mass()
+
+    def near_normal(self, y: arb, sigma: arb, radius: arb) -> NearNormal:
+        return self.integrated.where_smooth(y, sigma, radius) or super().near_normal(y, sigma, radius)
+
+    @property
+    def support(self) -> tuple[sp.Expr, sp.Expr]:
+        return self.integrated.support
+
+    @property
+    def core(self) -> tuple[sp.Expr, sp.Expr]:
+        return self.integrated.core
+
+    def outer_moment(self, lower: arb, upper: arb, power: sp.Rational) -> arb:
+        return self.integrated.outer_moment(lower, upper, power)
+
+    def restricted(self, event: HalfLine) -> Measure | None:
+        return self.integrated.restricted(event)
 
 
 def _cylinder(shape: arb, z: arb) -> arb:

@@ -1,6 +1,7 @@
 """A density without a closed-form marginal, which is integrated."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
 import sympy as sp
@@ -10,16 +11,21 @@ from ..._balls.enclosure import CertificationError, Enclosure
 from ..._balls.precision import ball, working
 from ..._balls.quadrature.arithmetic import Points
 from ..._balls.quadrature.cells import Likelihood, cover, cover_near
+from ..._balls.quadrature.ends import EARLIEST, end_of
 from ..._balls.quadrature.formula import X
 from ..._balls.quadrature.integrate import Quadrature
-from ..._balls.quadrature.intervals import ZERO, Interval
+from ..._balls.quadrature.intervals import INFINITY, ZERO, Interval
 from ..._balls.quadrature.pieces import Piece
 from ..._balls.quadrature.survey import Survey
 from ..._balls.refine import ZERO_DIGITS, refine
-from .base import Measure
+from . import smooth
+from .base import HalfLine, Measure
+from .disc import NearNormal
 
 MOST_BITS = 6000
 GUARD_BITS = 16
+# Points this many σ apart share their nodes, at a cost in accuracy that the guard bits cover.
+SHARED_WIDTH = 2
 
 
 @dataclass(frozen=True)
@@ -28,6 +34,8 @@ class Integrated(Measure):
 
     pieces: tuple[Piece, ...]
     area: sp.Expr | None = None
+    whole: "Integrated | None" = None
+    """The density of which this is a part."""
 
     @cached_property
     def survey(self) -> Survey:
@@ -37,20 +45,78 @@ class Integrated(Measure):
     def zero_digits(self) -> int:
         return ZERO_DIGITS
 
+    @property
+    def is_integrated(self) -> bool:
+        return True
+
     def log_transform(self, y: arb, sigma: arb) -> arb_series:
-        bits, distance = ctx.prec, abs(y) / sigma + 1
-        if not y.rad() * distance < sigma * 2.0**-GUARD_BITS:
-            return arb_series([arb.nan()] * ctx.cap)
+        return self.log_transforms([y], sigma)[0]
+
+    def log_transforms(self, ys: Sequence[arb], sigma: arb) -> list[arb_series]:
+        bits, distance = ctx.prec, abs(ys[0]).max(abs(ys[-1])) / sigma + 1
+        if not all(y.rad() * distance < sigma * 2.0**-GUARD_BITS for y in ys):
+            return [arb_series([arb.nan()] * ctx.cap) for _ in ys]
         # The exponent of the likelihood is a square, and must be right to a small fraction of 1.
         spare = self._spare_bits() + 2 * int(float(distance.log_base(2))) + max(-int(float(sigma.log_base(2))), 0)
         with working(_affordable(bits) + spare):
-            likelihood = Likelihood(y, sigma)
-            mass = self.survey.mass if self.area is None else Interval(ZERO, ball(self.area))
-            cells = [cell for piece in self.pieces for cell in cover_near(piece, likelihood, mass)]
-            return Quadrature(cells, likelihood, bits).log_transform() - (2 * arb.pi() * sigma * sigma).log() / 2
+            return [series for group in _neighbours(ys, sigma) for series in self._together(group, sigma, bits)]
+
+    def _together(self, ys: list[arb], sigma: arb, bits: int) -> list[arb_series]:
+        """Serve points within a few σ of each other by one set of nodes, which is tilted to each."""
+        centre, noise = (ys[0] + ys[-1]) / 2 if ys[1:] else ys[0], sigma * sigma
+        likelihood = Likelihood(centre, sigma)
+        cells = [cell for piece in self.pieces for cell in cover_near(piece, likelihood, self._mass_bound)]
+        quadrature = Quadrature(cells, likelihood, bits + (GUARD_BITS if ys[1:] else 0))
+        constant = (2 * arb.pi() * noise).log() / 2
+        return [quadrature.log_transform(y - centre if ys[1:] else ZERO) - constant for y in ys]
+
+    def near_normal(self, y: arb, sigma: arb, radius: arb) -> NearNormal:
+        return self.where_smooth(y, sigma, radius) or super().near_normal(y, sigma, radius)
+
+    def where_smooth(self, y: arb, sigma: arb, radius: arb) -> NearNormal | None:
+        """Describe f from the formula itself, on a disc that is wider than the noise."""
+        if radius < sigma / 2:
+            return None
+        with working(ctx.prec + self._spare_bits()):
+            piece = self._piece_at(y)
+            return piece and smooth.near_normal(piece, y, sigma, radius, self._mass_bound.high)
+
+    def _piece_at(self, y: arb) -> Piece | None:
+        return next((piece for piece in self.pieces if ball(piece.lower) < y < ball(piece.upper)), None)
+
+    @property
+    def support(self) -> tuple[sp.Expr, sp.Expr]:
+        return self.pieces[0].lower, self.pieces[-1].upper
+
+    @cached_property
+    def core(self) -> tuple[sp.Expr, sp.Expr]:
+        ends = [end for piece in self.pieces for end in (piece.lower, piece.upper) if end.is_finite] or [sp.S.Zero]
+        return ends[0], ends[-1]
+
+    def outer_moment(self, lower: arb, upper: arb, power: sp.Rational) -> arb:
+        total = arb(0)
+        for piece, point, inward, cut in ((self.pieces[0], -sp.oo, 1, -lower), (self.pieces[-1], sp.oo, -1, upper)):
+            if point in (piece.lower, piece.upper):
+                if not cut.log() > EARLIEST:
+                    return INFINITY
+                end = end_of(piece.formula, point, inward)
+                with working(ctx.prec + self._spare_bits()):
+                    total += abs(replace(end, exponent=end.exponent + power * X).beyond(cut.log().lower())[0]).high
+        return total
+
+    def restricted(self, event: HalfLine) -> "Integrated | None":
+        clipped = [(piece.formula, event.clipped(piece.lower, piece.upper)) for piece in self.pieces]
+        pieces = tuple(Piece(formula, *ends) for formula, ends in clipped if ends)
+        return Integrated(pieces, whole=self.whole or self) if pieces else None
 
     def log_mass(self) -> arb:
-        return (self.mass() if self.area is None else ball(self.area)).log()
+        whole = self.whole or self
+        return (whole.mass() if whole.area is None else ball(whole.area)).log()
+
+    @property
+    def _mass_bound(self) -> Interval:
+        whole = self.whole or self
+        return whole.survey.mass if whole.area is None else Interval(ZERO, ball(whole.area))
 
     def mass(self) -> arb:
         # Rounding the precision up lets calls at other points and orders share one integral.
@@ -71,6 +137,16 @@ class Integrated(Measure):
 
     def _spare_bits(self) -> int:
         return GUARD_BITS + max(piece.spare_bits for piece in self.pieces)
+
+
+def _neighbours(ys: Sequence[arb], sigma: arb) -> list[list[arb]]:
+    groups = [[ys[0]]]
+    for y in ys[1:]:
+        if abs(y - groups[-1][0]) < SHARED_WIDTH * sigma:
+            groups[-1].append(y)
+        else:
+            groups.append([y])
+    return groups
 
 
 def mean_or_variance(pieces: tuple[Piece, ...], order: int, digits: int) -> Enclosure | None:

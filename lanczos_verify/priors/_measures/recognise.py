@@ -7,6 +7,7 @@ from ..._balls.quadrature.pieces import Piece
 from .base import Measure
 from .blend import blend
 from .log_quadratic import LogQuadratic
+from .normals import Component, Normals
 
 
 def closed_form(pieces: tuple[Piece, ...]) -> Measure | None:
@@ -18,8 +19,10 @@ def closed_form(pieces: tuple[Piece, ...]) -> Measure | None:
             found = _log_quadratic(term, piece)
             if found is None:
                 return None
-            parts.append(found[0])
-            masses.append(found[1] * found[0].area)
+            shape = found[0]
+            is_normal = shape.lower.is_infinite and shape.upper.is_infinite
+            parts.append(Normals({Component(shape.centre, 1 / shape.precision): sp.S.One}) if is_normal else shape)
+            masses.append(found[1] * shape.area)
     total = sp.Add(*masses)
     return blend(parts, tuple(mass / total for mass in masses))
 
