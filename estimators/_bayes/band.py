@@ -3,6 +3,7 @@
 import numpy as np
 
 from estimators._mixture.gaussian import GaussianMixture
+from estimators._mixture.noisy import NoisyPosteriors, Rows
 from estimators.arguments import Floats
 
 _VALUES_PER_PASS = 1 << 20
@@ -12,24 +13,30 @@ def cumulant_band(
     fitted: GaussianMixture,
     priors: list[GaussianMixture],
     weights: Floats,
-    y: Floats,
-    sigma: Floats,
+    rows: Rows,
     order: int,
     tail: float,
 ) -> tuple[Floats, Floats]:
     """Return the `tail` and 1 − `tail` quantiles of the priors' curves, widened to hold the fitted one."""
-    lower = fitted.cumulants(y, sigma, order).reshape(order, -1)
+    y = rows.y
+    lower = _exact_cumulants(fitted, rows, order).reshape(order, -1)
     upper = lower.copy()
     points = max(1, _VALUES_PER_PASS // (order * len(priors)))
     for start in range(0, y.size, points):
         part = slice(start, start + points)
-        at, noise = y.flat[part], sigma.flat[part]
-        curves = np.stack([prior.cumulants(at, noise, order) for prior in priors], axis=-1)
+        some = Rows(y.flat[part], rows.sigma.flat[part], None if rows.df is None else rows.df.flat[part])
+        curves = np.stack([_exact_cumulants(prior, some, order) for prior in priors], axis=-1)
         ranks = np.argsort(curves)
         curves, masses = np.take_along_axis(curves, ranks, -1), weights[ranks]
         lower[:, part] = np.minimum(lower[:, part], _quantile(curves, masses, tail))
         upper[:, part] = np.maximum(upper[:, part], _quantile(curves[..., ::-1], masses[..., ::-1], tail))
     return lower.reshape(order, *y.shape), upper.reshape(order, *y.shape)
+
+
+def _exact_cumulants(prior: GaussianMixture, rows: Rows, order: int) -> Floats:
+    if rows.df is None:
+        return prior.cumulants(rows.y, rows.sigma, order)
+    return NoisyPosteriors(prior).cumulants(rows, order)
 
 
 def _quantile(values: Floats, masses: Floats, tail: float) -> Floats:

@@ -26,13 +26,46 @@ HARMLESS_MISFIT = 0.02
 STRAY_PROBABILITY = 1e-5
 HARMLESS_CORRELATION = 0.05
 
+CLIFF = 0.5
+"""The width, in sigmas, of the cells on either side of a cut."""
+LEAST_MISSING = 20
+"""The rows that must be expected in the empty cell. Their count is estimated, so this is more than −log 1e-4."""
 
-def contradiction(prior: GaussianMixture, sample: "WeightedSample") -> str | None:
+COARSE_ROUNDING = 1.2
+"""In sds of the noise with the rounding. Past this step, which is 1.4σ, the noise is too far from normal to test."""
+
+
+def contradiction(
+    prior: GaussianMixture, sample: "WeightedSample", *, rounding: float = 0.0, has_df: bool = False
+) -> str | None:
     """Return what the data say against the model, if anything. A basic fault hides those that follow from it."""
-    if too_narrow := _too_narrow(sample):
-        return too_narrow
     ranks = np.exp(tails.marginal_log_cdf(prior, sample.y, sample.sigma))
-    return _wrong_shape(ranks, sample) or _stray_row(ranks, sample) or _depends_on_noise(ranks, sample)
+    if rounding > COARSE_ROUNDING * sample.sigma.min():
+        return _stray_row(ranks, sample)
+    if not has_df and (estimated := _estimated_errors(ranks, sample)):
+        return estimated
+    return (
+        _too_narrow(sample)
+        or _wrong_shape(ranks, sample)
+        or _stray_row(ranks, sample)
+        or _depends_on_noise(ranks, sample)
+    )
+
+
+def selection(sample: "WeightedSample") -> str | None:
+    """Look for a cliff in the density of |y|/σ. Noise lets no density fall that fast: (log f)″ is at least −1."""
+    z = abs(sample.y) / sample.sigma
+    edge = z.min()
+    rim, inner, outer = (sample.total(z <= edge + width) for width in (CLIFF / 4, CLIFF, 2 * CLIFF))
+    outer -= inner
+    if edge < CLIFF or rim < inner / 8 or outer < inner / 10 or z.max() < edge + 3 * CLIFF:
+        return None
+    if inner * min(inner / outer, 1) * np.exp(-(CLIFF**2)) < LEAST_MISSING:
+        return None
+    return (
+        f"no row has |y| below {edge:.3g} sigma, though many lie just above: this is selection, as when only "
+        "significant rows are kept. The posteriors shrink too little; fit all the rows, and select afterwards"
+    )
 
 
 def _too_narrow(sample: "WeightedSample") -> str | None:
@@ -44,7 +77,7 @@ def _too_narrow(sample: "WeightedSample") -> str | None:
     precision = sample.weight * (sample.sigma.min() / sample.sigma) ** 2
     centre = np.quantile(sample.y, 0.5, weights=precision, method="inverted_cdf")
     z = (sample.y - centre) / sample.sigma
-    moduli = np.array([abs(sample.weight @ np.exp(1j * t * z)) for t in FREQUENCIES]) / count
+    moduli = np.array([np.hypot(sample.total(np.cos(t * z)), sample.total(np.sin(t * z))) for t in FREQUENCIES]) / count
     # The standard errors are those of a point prior, which attains the bound.
     excess = (moduli - np.exp(-(FREQUENCIES**2) / 2)) * np.sqrt(2 * count) / -np.expm1(-(FREQUENCIES**2))
     worst = np.argmax(excess)
@@ -62,7 +95,7 @@ def _too_narrow(sample: "WeightedSample") -> str | None:
 def _wrong_shape(ranks: Floats, sample: "WeightedSample") -> str | None:
     """Apply Neyman's smooth test: under the fit, each row's P(Y ≤ y) is uniform."""
     count = sample.weight.sum()
-    divergence = 2 * sum((sample.weight @ np.cos(np.pi * k * ranks) / count) ** 2 for k in range(1, WAVES + 1))
+    divergence = 2 * sum(sample.mean(np.cos(np.pi * k * ranks)) ** 2 for k in range(1, WAVES + 1))
     if count * divergence < CHI_SQUARE_LIMIT or divergence < HARMLESS_MISFIT**2:
         return None
     return (
@@ -72,7 +105,7 @@ def _wrong_shape(ranks: Floats, sample: "WeightedSample") -> str | None:
 
 
 def _stray_row(ranks: Floats, sample: "WeightedSample") -> str | None:
-    outside = np.minimum(ranks, 1 - ranks)
+    outside = np.minimum(ranks, 1 - ranks) + (sample.weight < 0.5)  # A small part of a row is no observation.
     worst = np.argmin(outside)
     if outside[worst] * sample.weight.sum() > STRAY_PROBABILITY:
         return None
@@ -82,23 +115,42 @@ def _stray_row(ranks: Floats, sample: "WeightedSample") -> str | None:
     )
 
 
+def _estimated_errors(ranks: Floats, sample: "WeightedSample") -> str | None:
+    """Recognise standard errors from few observations: the small ones are too small, and the large ones too large."""
+    if _noise_correlation(np.cos(2 * np.pi * ranks), sample) >= 0:
+        return None
+    noisy = sample.sigma > sample.quantile(sample.sigma, 0.5)
+    if _too_narrow(sample.take(~noisy)):
+        return None  # Then every standard error is too large.
+    return (
+        "rows with small standard errors scatter more than the fit allows, and rows with large ones less. That is the "
+        "mark of standard errors estimated from few observations, and it gives false discoveries; pass their degrees "
+        "of freedom as df= (--df). If they are exact, add the standard error as a covariate"
+    )
+
+
 def _depends_on_noise(ranks: Floats, sample: "WeightedSample") -> str | None:
     """Test that one prior serves every σ: a row's P(Y ≤ y), and its distance from 1/2, are then unrelated to its σ."""
-    levels, level_of = np.unique(sample.sigma, return_inverse=True)
-    if len(levels) == 1:
-        return None
-    count, weights = sample.weight.sum(), np.bincount(level_of, sample.weight)
-    noisiness = (np.cumsum(weights) - weights / 2) / count - 0.5
-    contrast = sample.weight / count * noisiness[level_of] / np.sqrt(weights @ noisiness**2 / count)
     for wave, words in (
         (-np.cos(np.pi * ranks), ("lower", "higher")),
         (np.cos(2 * np.pi * ranks), ("closer in", "further out")),
     ):
-        correlation = np.sqrt(2) * contrast @ wave
-        if abs(correlation) > max(STANDARD_ERRORS / np.sqrt(count), HARMLESS_CORRELATION):
+        if correlation := _noise_correlation(wave, sample):
             return (
                 f"rows with larger standard errors lie {words[int(correlation > 0)]} than one shared prior allows "
-                f"(rank correlation {correlation:.2f}), so their posteriors are biased; fit groups of similar "
-                "standard error separately"
+                f"(rank correlation {correlation:.2f}). Either precision follows the true value, or it follows the "
+                "luck of the draw, as when a bad start ends a trial early; the data cannot tell which. Only in the "
+                "first case, add the standard error as a covariate: covariates=np.log(se), or --covariate"
             )
     return None
+
+
+def _noise_correlation(wave: Floats, sample: "WeightedSample") -> float:
+    """Return the correlation of a wave of variance 1/2 with the rank of σ, or 0 if it is chance or harmless."""
+    levels, level_of = np.unique(sample.sigma, return_inverse=True)
+    if len(levels) == 1:
+        return 0.0
+    count, weights = sample.weight.sum(), np.bincount(level_of, sample.weight)
+    noisiness = ((np.cumsum(weights) - weights / 2) / count - 0.5)[level_of]
+    correlation = sample.mean(noisiness * wave) / np.sqrt(sample.mean(noisiness**2) / 2)
+    return float(correlation) if abs(correlation) > max(STANDARD_ERRORS / np.sqrt(count), HARMLESS_CORRELATION) else 0.0

@@ -1,46 +1,50 @@
 """A fit that holds a prior, and so a whole posterior at any observation and noise level."""
 
-import warnings
-from dataclasses import dataclass
+from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from estimators import limits
+from estimators._bayes import describe
 from estimators._bayes.band import cumulant_band
-from estimators._bayes.checks import contradiction
-from estimators._interface.fit import Fit, ModelWarning
+from estimators._bayes.discoveries import Discoveries
+from estimators._bayes.method import PriorEstimate, PriorMethod, SavedMethod
+from estimators._bayes.noise import Noise
+from estimators._bayes.null import NullModel
+from estimators._bayes.results import Posterior as Posterior
+from estimators._bayes.results import reaching_null
+from estimators._interface.fit import Fit
 from estimators._mixture import tails
-from estimators._mixture.bulk import Posteriors
-from estimators._mixture.gaussian import GaussianMixture, broadcast_noise
-from estimators.arguments import Floats, finite_array, noise_array, positive_number, whole_number
+from estimators._mixture.gaussian import GaussianMixture
+from estimators._mixture.noisy import NoisyPosteriors, Rows
+from estimators._summary.histogram import Histogram, histogram
+from estimators.arguments import (
+    Floats,
+    cumulant_order,
+    finite_array,
+    is_dask_array,
+    positive_number,
+    require,
+    whole_number,
+)
 
 if TYPE_CHECKING:
-    from estimators._bayes.method import PriorEstimate, PriorMethod
     from estimators._summary.summary import Summary
 
-_CALLER_OF_FIT = 4  # Frames from the warning up to the user's call.
-
-
-@dataclass(frozen=True)
-class Posterior:
-    """What `PriorFit.posterior` says of each observation."""
-
-    cumulants: Floats
-    sd: Floats
-    lower: Floats
-    upper: Floats
-    false_sign_rate: Floats
+Column = ArrayLike | None
 
 
 class PriorFit(Fit):
     """The posterior of X under a prior fitted to the data.
 
-    Cumulants, densities, tail probabilities and draws are those under `prior`. Intervals, false sign rates and bands
-    also allow for what the data leave open about the prior. Every method takes `sigma=`, one number or one for each
-    point, where 0 marks an exact value and inf gives the prior. It may be left out after a fit with one σ.
+    Cumulants, densities, tail probabilities and draws are those under `prior`. The sd, intervals and bands also allow
+    for what the data leave open about the prior. Signs are judged under a prior with an atom at the null.
+
+    Every method takes `sigma=` and `df=`, each one number or one for each point. A sigma of 0 marks an exact value,
+    and inf gives the prior. Either may be left out after a fit in which it was one number.
 
     >>> import estimators as est
     >>> fit = est.fit([-3.0, -1.0, 1.0, 3.0], 1.0, method=est.NormalPrior())
@@ -48,140 +52,256 @@ class PriorFit(Fit):
     array([0.5  , 0.963])
     """
 
-    def __init__(self, method: "PriorMethod", summary: "Summary") -> None:
-        sample = summary.sample()
-        estimate = method.estimate(sample)
-        self.method = method
-        self.summary = summary
-        self.prior = estimate.prior
-        self.details = estimate.details
-        self._estimate = estimate
-        self._fitted = Posteriors(self.prior)
-        self.log_likelihood = float(sample.weight @ self.prior.log_marginal(sample.y, sample.sigma))
+    def __init__(
+        self,
+        method: PriorMethod,
+        summary: "Summary | Histogram",
+        noise: Noise,
+        estimate: PriorEstimate,
+        log_likelihood: float,
+        warning: str | None,
+        null_model: NullModel | None = None,
+    ) -> None:
+        self.method, self.summary, self.noise = method, summary, noise
+        self.prior, self.details = estimate.prior, estimate.details
+        self.log_likelihood = log_likelihood
         """Of the rows used, under `prior`."""
-        self.warning = contradiction(self.prior, sample)
+        self.warning = warning
         """What the data say against the model, or None."""
-        if self.warning:
-            warnings.warn(self.warning, ModelWarning, stacklevel=_CALLER_OF_FIT)
+        self._estimate, self._null_model = estimate, null_model
+        self._fitted = NoisyPosteriors(self.prior)
 
-    def _cumulants(self, at: Floats, order: int, sigma: ArrayLike | None) -> Floats:
-        return self._fitted.cumulants(*self._rows(at, sigma), order)
+    def cumulants(
+        self, at: ArrayLike, order: int = 4, *, sigma: Column = None, df: Column = None, covariates: None = None
+    ) -> Any:
+        """Return κ_1 to κ_order of X given Y = at, shaped (order, *at.shape). A Dask array gives a lazy one."""
+        order = cumulant_order(order)
+        if is_dask_array(at) and covariates is None:
+            from estimators._interface.lazy import map_cumulants
 
-    def log_density(self, at: ArrayLike, *, sigma: ArrayLike | None = None) -> Floats:
+            return map_cumulants(self, at, order, sigma=sigma, df=df)
+        return self._fitted.cumulants(self._rows(at, sigma, df, covariates), order)
+
+    def _cumulants(self, at: Floats, order: int, sigma: Column) -> Floats:
+        return np.asarray(self.cumulants(at, order, sigma=sigma))
+
+    def log_density(self, at: ArrayLike, *, sigma: Column = None, df: Column = None, covariates: None = None) -> Floats:
         """Return the logarithm of the fitted density of Y."""
-        return self._fitted.log_density(*self._rows(at, sigma))
+        return self._fitted.log_density(self._rows(at, sigma, df, covariates))
 
     def tail_probability(
         self,
         at: ArrayLike,
-        above: ArrayLike | None = None,
+        above: Column = None,
         *,
-        below: ArrayLike | None = None,
-        sigma: ArrayLike | None = None,
+        below: Column = None,
+        sigma: Column = None,
+        df: Column = None,
+        covariates: None = None,
     ) -> Floats:
         """Return P(X > above | y), or P(X < below | y), to relative precision. With neither, `above` is 0."""
-        y, noise = self._rows(at, sigma)
+        rows = self._rows(at, sigma, df, covariates)
         if below is None:
-            posteriors, y, bound = self._mirrored, -y, -_bound("above", 0.0 if above is None else above, y)
+            bound = -_bound("above", 0.0 if above is None else above, rows.y)
+            posteriors, rows = self._mirrored, rows.mirrored()
         elif above is None:
-            posteriors, bound = self._fitted, _bound("below", below, y)
+            posteriors, bound = self._fitted, _bound("below", below, rows.y)
         else:
             raise ValueError(f"above is {above!r} and below is {below!r}; pass one of them")
-        return posteriors.cdf(y, noise, np.nextafter(bound, -np.inf))
+        return posteriors.cdf(rows, np.nextafter(bound, -np.inf))
 
     def sample(
         self,
         at: ArrayLike,
         size: int = 1,
         *,
-        sigma: ArrayLike | None = None,
+        sigma: Column = None,
+        df: Column = None,
+        covariates: None = None,
         rng: np.random.Generator | int | None = None,
     ) -> Floats:
         """Return independent draws of X given Y = at, shaped (size, *at.shape). `rng` is a generator or a seed."""
-        y, noise = self._rows(at, sigma)
-        size = whole_number("size", size, least=1, most=max(1, limits.DRAWS // max(1, y.size)))
-        return tails.draws(self.prior, y, noise, size, np.random.default_rng(rng))
+        rows = self._rows(at, sigma, df, covariates)
+        size = whole_number("size", size, least=1, most=max(1, limits.DRAWS // max(1, rows.y.size)))
+        return self._fitted.draws(rows, size, np.random.default_rng(rng))
 
-    def interval(self, at: ArrayLike, level: float = 0.95, *, sigma: ArrayLike | None = None) -> tuple[Floats, Floats]:
-        """Return the ends of an equal-tailed interval for X. An atom at an end belongs to the interval."""
-        (y, noise), tail = self._rows(at, sigma), _tail(level)
-        direct, mirrored = self._predictive
-        # Arithmetic with 0.0 leaves no −0 at an atom.
-        return 0.0 + direct.quantile(y, noise, tail), 0.0 - mirrored.quantile(-y, noise, tail)
+    def interval(
+        self,
+        at: ArrayLike,
+        level: float = 0.95,
+        *,
+        null: ArrayLike = 0.0,
+        sigma: Column = None,
+        df: Column = None,
+        covariates: None = None,
+    ) -> tuple[Floats, Floats]:
+        """Return an equal-tailed interval for X, stretched to `null` unless the false sign rate is below its tail."""
+        rows, tail = self._rows(at, sigma, df, covariates), _tail(level)
+        bound = _null(null, rows.y)
+        return reaching_null(
+            *self.equal_tails(rows, tail), self._discoveries.rates(rows, bound).false_sign, tail, bound
+        )
 
-    def false_sign_rate(self, at: ArrayLike, null: ArrayLike = 0.0, *, sigma: ArrayLike | None = None) -> Floats:
+    def false_sign_rate(
+        self, at: ArrayLike, null: ArrayLike = 0.0, *, sigma: Column = None, df: Column = None, covariates: None = None
+    ) -> Floats:
         """Return min(P(X ≤ null | y), P(X ≥ null | y)): the chance that the likelier sign of X − null is wrong."""
-        y, noise = self._rows(at, sigma)
-        (direct, mirrored), bound = self._predictive, _bound("null", null, y)
-        return np.minimum(direct.cdf(y, noise, bound), mirrored.cdf(-y, noise, -bound))
+        rows = self._rows(at, sigma, df, covariates)
+        return self._discoveries.rates(rows, _null(null, rows.y)).false_sign
+
+    def null_probability(
+        self, at: ArrayLike, null: ArrayLike = 0.0, *, sigma: Column = None, df: Column = None, covariates: None = None
+    ) -> Floats:
+        """Return P(X = null | y), the local false discovery rate."""
+        rows = self._rows(at, sigma, df, covariates)
+        return self._discoveries.rates(rows, _null(null, rows.y)).null
+
+    def null_share(self, null: float = 0.0) -> float:
+        """Return the largest share of rows with X = null that the data allow."""
+        return self._discoveries.model(_one_null(null)).share
 
     def posterior(
-        self, at: ArrayLike, order: int = 4, *, sigma: ArrayLike | None = None, level: float = 0.95, null: float = 0.0
+        self,
+        at: ArrayLike,
+        order: int = 4,
+        *,
+        sigma: Column = None,
+        df: Column = None,
+        covariates: None = None,
+        level: float = 0.95,
+        null: ArrayLike = 0.0,
     ) -> Posterior:
-        """Return the cumulants, the sd, the interval and the false sign rate together."""
-        order = whole_number("order", order, least=1, most=limits.ORDER)
-        y, noise = self._rows(at, sigma)
-        cumulants = self._fitted.cumulants(y, noise, max(order, 2))
-        interval, rate = self.interval(y, level, sigma=noise), self.false_sign_rate(y, null, sigma=noise)
-        return Posterior(cumulants[:order], np.sqrt(cumulants[1]), *interval, rate)
+        """Return the cumulants, the sd, the interval, and the error rates of each row and of the list up to it.
+
+        With a null for each row, the lists are those of the fitted rows against the median null.
+        """
+        order, tail = cumulant_order(order), _tail(level)
+        rows = self._rows(at, sigma, df, covariates)
+        bound = _null(null, rows.y)
+        cumulants, (mean, variance) = self._fitted.cumulants(rows, order), self._predictive[0].cumulants(rows, 2)
+        rates, lists = self._discoveries.rates(rows, bound), self._discoveries.lists(float(np.median(bound)))
+        false_sign = rates.false_sign
+        lower, upper = reaching_null(*self.equal_tails(rows, tail), false_sign, tail, bound)
+        return Posterior(
+            cumulants,
+            sd=np.hypot(np.sqrt(variance), mean - cumulants[0]),
+            lower=lower,
+            upper=upper,
+            false_sign_rate=false_sign,
+            null_probability=rates.null,
+            s_value=lists.by_sign(false_sign),
+            q_value=lists.by_null(rates.null),
+        )
 
     def band(
-        self, at: ArrayLike, order: int = 4, level: float = 0.95, *, sigma: ArrayLike | None = None
+        self,
+        at: ArrayLike,
+        order: int = 4,
+        level: float = 0.95,
+        *,
+        sigma: Column = None,
+        df: Column = None,
+        covariates: None = None,
     ) -> tuple[Floats, Floats]:
         """Return pointwise bands, shaped like `cumulants`, for the cumulant curves under the true prior."""
-        order = whole_number("order", order, least=1, most=limits.ORDER)
-        (y, noise), tail = self._rows(at, sigma), _tail(level)
-        return cumulant_band(self.prior, *self._plausible, y, noise, order, tail)
+        order, tail = cumulant_order(order), _tail(level)
+        return cumulant_band(self.prior, *self._plausible, self._rows(at, sigma, df, covariates), order, tail)
+
+    def equal_tails(self, rows: Rows, tail: float) -> tuple[Floats, Floats]:
+        """Return the quantiles under `predictive` that leave `tail` on each side. An atom at an end lies within."""
+        direct, mirrored = self._predictive
+        # Arithmetic with 0.0 leaves no −0 at an atom.
+        return 0.0 + direct.quantile(rows, tail), 0.0 - mirrored.quantile(rows.mirrored(), tail)
 
     def plotted_density(self, at: Floats, sigmas: Floats) -> Floats:
-        return np.asarray(np.mean([np.exp(self.log_density(at, sigma=level)) for level in sigmas], axis=0))
+        nodes = self.histogram.sample()
+        df = None if nodes.df is None else np.full(at.shape, nodes.quantile(nodes.df, 0.5))
+        # These levels are those of the summary's sample, and so are already moderated.
+        levels = (replace(Noise(level, rounding=self.noise.rounding).rows(at, None, None), df=df) for level in sigmas)
+        return np.asarray(np.mean([np.exp(self._fitted.log_density(rows)) for rows in levels], axis=0))
 
     def plotted_band(self, at: Floats, order: int, sigma: float | None) -> tuple[Floats, Floats]:
-        return self.band(at, order, sigma=sigma)
+        return self.band(at, order, sigma=sigma, df=self.noise.df)
 
-    def __repr__(self) -> str:
-        count, sigma = self.summary.count, self.summary.sigma
-        noise = "one sigma a row" if sigma is None else f"sigma {sigma:g}"
-        lower = tails.quantile(self.prior, 0.0, np.inf, 0.025)
-        upper = 0.0 - tails.quantile(self._mirrored.prior, 0.0, np.inf, 0.025)
-        # Enough digits to tell the ends apart, however far from 0 they lie.
-        digits = 4 + int(np.log10(np.maximum(abs(upper) / (upper - lower), 1))) if upper > lower else 6
+    def describe(self, null: float = 0.0) -> str:
+        """Return the printed summary, with the discoveries against `null`."""
+        null = _one_null(null)
+        listed = self._discoveries.lists(null).by_sign.length(describe.LIST_LEVEL)
         facts = {
-            "prior": f"mean {self.prior.mean:.{digits}g}, 95% of it from {lower:.{digits}g} to {upper:.{digits}g}",
+            **describe.prior_facts(self),
+            **describe.discovery_facts(self.null_share(null), listed, null),
+            **describe.noise_facts(self),
             "log-likelihood": f"{self.log_likelihood:.2f}",
             **{name: value if isinstance(value, str) else f"{value:.3g}" for name, value in self.details.items()},
             **({"warning": self.warning} if self.warning else {}),
         }
-        title = f"{type(self.method).__name__} fit to {count:,} observation{'s' if count > 1 else ''}, {noise}"
-        return "\n  ".join([title, *(f"{name}: {value}" for name, value in facts.items())])
+        return "\n  ".join([describe.title(self), *(f"{name}: {value}" for name, value in facts.items())])
 
-    def __getstate__(self) -> dict[str, object]:
-        """Leave out the estimate, which holds closures. Methods are deterministic, so a copy can make it again."""
-        return {name: value for name, value in self.__dict__.items() if name != "_estimate"}
+    def __repr__(self) -> str:
+        return self.describe()
+
+    def state(self) -> dict[str, Any]:
+        priors, weights = self._plausible
+        is_ours = type(self.method).__module__.startswith("estimators.")
+        return {
+            "method": self.method if is_ours else SavedMethod(type(self.method).__name__),
+            "summary": self.histogram,
+            "noise": self.noise,
+            "log_likelihood": self.log_likelihood,
+            "warning": self.warning,
+            "details": self.details,
+            "prior": self.prior,
+            "predictive": self.predictive,
+            "null_model": self._discoveries.model(0.0),
+            "plausible": list(priors),
+            "plausible_weights": np.asarray(weights),
+        }
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> Self:
+        rest = dict(state)
+        predictive, plausible = rest.pop("predictive"), (rest.pop("plausible"), rest.pop("plausible_weights"))
+        estimate = PriorEstimate(rest.pop("prior"), lambda: predictive, lambda: plausible, rest.pop("details"))
+        return cls(estimate=estimate, **rest)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self.from_state, (self.state() | {"method": self.method},)
 
     @cached_property
-    def _estimate(self) -> "PriorEstimate":
-        return self.method.estimate(self.summary.sample())
+    def histogram(self) -> Histogram:
+        """The data without their rows. Signs and lists come from this, so that a loaded fit gives the same bits."""
+        summary = self.summary
+        if isinstance(summary, Histogram):
+            return summary
+        nodes = histogram(summary.sample(binned=False))
+        return Histogram(summary.count, summary.sigma, summary.df, summary.width, nodes)
 
     @cached_property
-    def _mirrored(self) -> Posteriors:
-        return Posteriors(tails.mirrored(self.prior))
+    def predictive(self) -> GaussianMixture:
+        """The prior averaged over its uncertainty."""
+        return self._estimate.predictive()
 
     @cached_property
-    def _predictive(self) -> tuple[Posteriors, Posteriors]:
-        """The posteriors of X and of −X, under the prior averaged over its uncertainty."""
-        predictive = self._estimate.predictive()
-        return Posteriors(predictive), Posteriors(tails.mirrored(predictive))
+    def _mirrored(self) -> NoisyPosteriors:
+        return NoisyPosteriors(tails.mirrored(self.prior))
+
+    @cached_property
+    def _predictive(self) -> tuple[NoisyPosteriors, NoisyPosteriors]:
+        """The posteriors of X and of −X."""
+        return NoisyPosteriors(self.predictive), NoisyPosteriors(tails.mirrored(self.predictive))
 
     @cached_property
     def _plausible(self) -> tuple[list[GaussianMixture], Floats]:
         return self._estimate.plausible()
 
-    def _rows(self, at: ArrayLike, sigma: ArrayLike | None) -> tuple[Floats, Floats]:
-        sigma = self.summary.sigma if sigma is None else sigma
-        if sigma is None:
-            raise ValueError("sigma is missing, and the fitted rows had one each; pass sigma= for these points")
-        return broadcast_noise(finite_array("at", at), noise_array(sigma))
+    @cached_property
+    def _discoveries(self) -> Discoveries:
+        return Discoveries(self.histogram.sample(), self.noise.rounding, self._null_model)
+
+    def _rows(self, at: ArrayLike, sigma: Column, df: Column, covariates: object) -> Rows:
+        if covariates is not None:
+            raise ValueError("this fit was made without covariates; leave them out, or pass them to fit as well")
+        return self.noise.rows(at, sigma, df)
 
 
 def _tail(level: float) -> float:
@@ -196,3 +316,15 @@ def _bound(name: str, value: ArrayLike, y: Floats) -> Floats:
     if bound.ndim and y.ndim and bound.shape != y.shape:
         raise ValueError(f"{name} has shape {bound.shape} but at has shape {y.shape}; pass one, or one for each point")
     return bound
+
+
+def _null(null: ArrayLike, y: Floats) -> Floats:
+    bound = _bound("null", null, y)
+    require("null", bound, abs(bound) <= limits.SCALE, f"the limit is {limits.SCALE:g}, so change units")
+    return bound if bound.size else np.zeros(())
+
+
+def _one_null(null: float) -> float:
+    if np.ndim(null):
+        raise TypeError(f"null has shape {np.shape(null)}; pass one number")
+    return float(_null(null, np.zeros(())))

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from statistics import NormalDist
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
@@ -32,6 +32,8 @@ class NormalPrior(PriorMethod):
     >>> fit.cumulants(2.0, order=2).round(6)
     array([1.6, 0.8])
     """
+
+    student_rounds: ClassVar[int] = 50
 
     def estimate(self, sample: "WeightedSample") -> PriorEstimate:
         model = _Model(sample)
@@ -72,10 +74,10 @@ class _Model:
     def profile(self, variance: float) -> _Profile:
         total = self.noise + variance
         precision = self.weight / total
-        mean = precision @ self.y / precision.sum()
+        mean = np.sum(precision * self.y) / precision.sum()
         squares = (self.y - mean) ** 2 / total
-        log_likelihood = -self.weight @ (squares + np.log(total)) / 2
-        return _Profile(mean, 1 / precision.sum(), log_likelihood, precision @ (squares - 1) / 2)
+        log_likelihood = -np.sum(self.weight * (squares + np.log(total))) / 2
+        return _Profile(mean, 1 / precision.sum(), log_likelihood, np.sum(precision * (squares - 1)) / 2)
 
     def best_variance(self) -> float:
         """Return the global maximum: with unequal errors there can be several local ones."""

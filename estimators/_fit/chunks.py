@@ -4,7 +4,7 @@ import math
 import re
 from functools import reduce
 from operator import add
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import dask
 import dask.array as da
@@ -22,19 +22,21 @@ if TYPE_CHECKING:
 MERGED_AT_ONCE = 8
 
 
-def summarize_chunks(y: da.Array, sigma: ArrayLike, method: "Method", total: int | None) -> "Summary":
+def summarize_chunks(
+    y: da.Array, sigma: ArrayLike, method: "Method", total: int | None, df: ArrayLike | None
+) -> "Summary":
     """Summarize each chunk where it lies, and merge the summaries in a tree of fixed shape."""
     if y.ndim != 1:
         raise ValueError(f"y has shape {y.shape}; pass one dimension, for instance with y.ravel()")
     if total is None and not math.isnan(y.size):
         total = y.size
-    noise = chunked_like(y, sigma)
-    noises = noise.to_delayed() if is_dask_array(noise) else [noise] * y.npartitions
+    columns: list[Any] = [chunked_like(y, sigma), None if df is None else chunked_like(y, df, "df")]
+    noises = [column.to_delayed() if is_dask_array(column) else [column] * y.npartitions for column in columns]
     starts = np.cumsum((0, *y.chunks[0][:-1])).tolist()
     shared = dask.delayed(method, traverse=False)
     parts = [
         dask.delayed(_summarize_chunk)(*chunk, shared, total)
-        for chunk in zip(y.to_delayed(), noises, starts, strict=True)
+        for chunk in zip(y.to_delayed(), *noises, starts, strict=True)
     ]
     while len(parts) > 1:
         groups = range(0, len(parts), MERGED_AT_ONCE)
@@ -43,9 +45,11 @@ def summarize_chunks(y: da.Array, sigma: ArrayLike, method: "Method", total: int
     return summary
 
 
-def _summarize_chunk(y: Floats, sigma: ArrayLike, start: float, method: "Method", total: int | None) -> "Summary":
+def _summarize_chunk(
+    y: Floats, sigma: ArrayLike, df: ArrayLike | None, start: float, method: "Method", total: int | None
+) -> "Summary":
     try:
-        return summarize(y, sigma, method, total=total)
+        return summarize(y, sigma, method, total=total, df=df)
     except ValueError as error:
         if math.isnan(start):
             raise ValueError(f"in one of the chunks, {error}") from None

@@ -1,17 +1,19 @@
 """What every fit offers, whichever method made it."""
 
+import dataclasses
+import os
 from abc import ABC, abstractmethod
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from estimators import limits
-from estimators.arguments import Floats, finite_array, whole_number
+from estimators.arguments import Floats, cumulant_order, finite_array, is_dask_array
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+    from estimators._summary.histogram import Histogram
     from estimators._summary.summary import Summary
 
 
@@ -22,15 +24,15 @@ class ModelWarning(UserWarning):
 class Fit(ABC):
     """An estimate of the posterior of X given Y = y, for any y."""
 
-    summary: "Summary"
+    summary: "Summary | Histogram"
 
     def cumulants(self, at: ArrayLike, order: int = 4, *, sigma: ArrayLike | None = None) -> Any:
         """Return κ_1 to κ_order of X given Y = at, shaped (order, *at.shape). A Dask array gives a lazy one."""
-        order = whole_number("order", order, least=1, most=limits.ORDER)
+        order = cumulant_order(order)
         if is_dask_array(at):
             from estimators._interface.lazy import map_cumulants
 
-            return map_cumulants(self, at, order, sigma)
+            return map_cumulants(self, at, order, sigma=sigma)
         return self._cumulants(finite_array("at", at), order, sigma)
 
     @abstractmethod
@@ -40,11 +42,25 @@ class Fit(ABC):
     def log_density(self, at: ArrayLike) -> Floats:
         """Return the logarithm of the estimated density of Y."""
 
-    def plot(self, order: int = 4, *, sigma: float | None = None) -> "Figure":
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the fit as JSON, whole or not at all. `estimators.load` gives the same numbers without fitting."""
+        from estimators._interface.saving import save
+
+        save(self, path)
+
+    def state(self) -> dict[str, Any]:
+        """Return what `from_state` needs to make this fit again, in the types that `saving.encoded` takes."""
+        return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}  # type: ignore[arg-type]
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> Self:
+        return cls(**state)
+
+    def plot(self, order: int = 2, *, sigma: float | None = None) -> "Figure":
         """Draw the data under the fitted density of Y, and the cumulant curves."""
         from estimators._interface.plot import plot_fit
 
-        return plot_fit(self, whole_number("order", order, least=1, most=limits.ORDER), sigma)
+        return plot_fit(self, cumulant_order(order), sigma)
 
     def plotted_density(self, at: Floats, sigmas: Floats) -> Floats:
         """Return the density of Y for rows with these noise levels."""
@@ -53,7 +69,3 @@ class Fit(ABC):
     def plotted_band(self, at: Floats, order: int, sigma: float | None) -> tuple[Floats, Floats] | None:
         """Return the band to draw around the cumulant curves, if the fit has one."""
         return None
-
-
-def is_dask_array(values: object) -> bool:
-    return not isinstance(values, np.ndarray) and hasattr(values, "map_blocks")

@@ -8,45 +8,48 @@ import dask.array as da
 import numpy as np
 from numpy.typing import ArrayLike
 
-from estimators._interface.fit import Fit, is_dask_array
-from estimators.arguments import Floats, real_values
+from estimators._interface.fit import Fit
+from estimators.arguments import Floats, is_dask_array, real_values
 
 
-def map_cumulants(fit: Fit, at: da.Array, order: int, sigma: ArrayLike | None) -> da.Array:
-    """Return the lazy array of cumulants, shaped (order, *at.shape) and chunked like `at`."""
-    noise = None if sigma is None else chunked_like(at, sigma)
+def map_cumulants(fit: Fit, at: da.Array, order: int, **noise: ArrayLike | None) -> da.Array:
+    """Return the lazy array of cumulants, shaped (order, *at.shape) and chunked like `at`. `noise` is sigma and df."""
+    columns = {name: chunked_like(at, column, name) for name, column in noise.items() if column is not None}
     # A wrong sigma should fail here, not later on a worker.
-    fit.cumulants(np.empty(0), order, sigma=np.empty(0) if is_dask_array(noise) else noise)
+    empty = {name: np.empty(0) if is_dask_array(column) else column for name, column in columns.items()}
+    fit.cumulants(np.empty(0), order, **empty)
     axes = tuple(range(1, at.ndim + 1))
     # As a task of its own, the fit travels to each worker once.
     shared = dask.delayed(fit, traverse=False)
     return da.blockwise(
         _chunk_cumulants,
         (0, *axes),
-        *(shared, None, at, axes, noise, axes if is_dask_array(noise) else None),
+        *(shared, None, at, axes),
+        *(item for column in columns.values() for item in (column, axes if is_dask_array(column) else None)),
         new_axes={0: order},
         align_arrays=False,
         meta=np.empty((0,) * (at.ndim + 1)),
         order=order,
+        names=tuple(columns),
     )
 
 
-def chunked_like(values: da.Array, sigma: Any) -> Any:
-    """Return sigma as one number, or as a Dask array whose chunks pair off with those of `values`."""
-    noise: Any = sigma if is_dask_array(sigma) else real_values("sigma", sigma)
+def chunked_like(values: da.Array, column: Any, name: str = "sigma") -> Any:
+    """Return the column as one number, or as a Dask array whose chunks pair off with those of `values`."""
+    noise: Any = column if is_dask_array(column) else real_values(name, column)
     if noise.ndim == 0:
         return float(noise)
     if math.isnan(values.size) or math.isnan(noise.size):
         if is_dask_array(noise) and noise.numblocks == values.numblocks:
             return noise
-        raise ValueError("the chunk sizes are unknown, so sigma cannot be lined up; call compute_chunk_sizes() first")
+        raise ValueError(f"the chunk sizes are unknown, so {name} cannot be lined up; call compute_chunk_sizes() first")
     fits = noise.ndim <= values.ndim and all(
         length in (1, other) for length, other in zip(noise.shape[::-1], values.shape[::-1], strict=False)
     )
     if not fits:
-        raise ValueError(f"sigma has shape {noise.shape} and the data {values.shape}; pass one sigma, or one for each")
+        raise ValueError(f"{name} has shape {noise.shape} and the data {values.shape}; pass one, or one for each")
     return da.broadcast_to(da.asarray(noise), values.shape).rechunk(values.chunks)
 
 
-def _chunk_cumulants(fit: Fit, at: Floats, sigma: ArrayLike | None, order: int) -> Any:
-    return fit.cumulants(at, order, sigma=sigma)
+def _chunk_cumulants(fit: Fit, at: Floats, *noise: ArrayLike, order: int, names: tuple[str, ...]) -> Any:
+    return fit.cumulants(at, order, **dict(zip(names, noise, strict=True)))

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from estimators._numerics.compiled import compiled
+from estimators._numerics.two_point import two_point_rule
 from estimators._summary.bins import Bins
 from estimators.arguments import EPSILON, Floats
 
@@ -30,15 +31,14 @@ def fill_nodes(moments: Floats, index: NDArray[np.int64], residuals: Floats, wei
         index[node], residuals[node], weights[node] = row, mean, count
         if variance > 2 * EPSILON * (count + 1) * square:
             third = moments[row, 3] * share - mean * (3 * variance + mean * mean)
-            # The nodes are the roots of x² − 2·lean·x − variance. Neither weighs less than one observation
-            # (Chebyshev–Markov–Stieltjes), which bounds the lean where rounding has spoilt the third moment.
-            lean = third / (2 * variance)
-            if lean * lean * 4 * (count - 1) > variance * (count - 2) ** 2:
-                lean = math.copysign((count - 2) * math.sqrt(variance / (4 * (count - 1))), lean)
-            half_gap = math.sqrt(lean * lean + variance)
-            unit = count / (2 * half_gap)
-            residuals[node], weights[node] = mean + (lean - half_gap), unit * (half_gap + lean)
+            # Neither node weighs less than one observation (Chebyshev–Markov–Stieltjes), which bounds their midpoint
+            # where rounding has spoilt the third moment.
+            midpoint = third / (2 * variance)
+            if midpoint * midpoint * 4 * (count - 1) > variance * (count - 2) ** 2:
+                midpoint = math.copysign((count - 2) * math.sqrt(variance / (4 * (count - 1))), midpoint)
+            lower, upper, lower_share, upper_share = two_point_rule(variance, midpoint)
+            residuals[node], weights[node] = mean + lower, count * lower_share
             node += 1
-            index[node], residuals[node], weights[node] = row, mean + (lean + half_gap), unit * (half_gap - lean)
+            index[node], residuals[node], weights[node] = row, mean + upper, count * upper_share
         node += 1
     return node

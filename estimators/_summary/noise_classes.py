@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +14,8 @@ from estimators.arguments import EPSILON, Floats, Reals
 
 # A class is the floats that share an exponent and three leading bits: eight classes an octave.
 _DROPPED_BITS = 52 - 3
+_DROPPED_DF_BITS = 52 - 2
+_NORMAL_DF = 256.0  # Student's laws beyond this differ too little to need classes of their own.
 _BLOCK = 1 << 18
 
 
@@ -47,8 +50,23 @@ def merge_classes(parts: Iterable[dict[float, Bins]]) -> dict[float, Bins]:
     return {least: merge_all(gathered[least]) for least in sorted(gathered)}
 
 
-def class_nodes(bins: Bins, least: float, width: float) -> tuple[Floats, Floats, Floats]:
-    """Return y, sigma and weight for up to four nodes a bin.
+def df_classes(df: Floats) -> Floats:
+    """Return the least df of each row's class. There are four classes an octave, so whole numbers to 8 stay apart."""
+    bits = np.ascontiguousarray(np.minimum(df, _NORMAL_DF)).view(np.int64)
+    return np.where(np.isinf(df), df, (bits >> _DROPPED_DF_BITS << _DROPPED_DF_BITS).view(np.float64))
+
+
+@dataclass(frozen=True)
+class Nodes:
+    bin: NDArray[np.int64]
+    residual: Floats
+    noise: Floats
+    """1 + q."""
+    weight: Floats
+
+
+def moment_nodes(bins: Bins) -> Nodes:
+    """Return up to four nodes a bin.
 
     They keep the bin's moments of y to order 3, the mean and variance of sigma, and the covariance of the two.
     """
@@ -59,8 +77,14 @@ def class_nodes(bins: Bins, least: float, width: float) -> tuple[Floats, Floats,
     slope = np.divide(qr - q * r, r2 - r * r, out=np.zeros(len(bins)), where=has_two_nodes)
     unexplained = q2 - q * q - slope * (qr - q * r)
     spread = np.sqrt(np.where(unexplained > rounding * q2, unexplained, 0.0))[index]
-    y, middle = bins.centres[index] + residual * width, 1 + q[index] + slope[index] * (residual - r[index])
+    middle = 1 + q[index] + slope[index] * (residual - r[index])
     split = spread > 0
-    weight = np.where(split, weight / 2, weight)
-    sigma = least * np.concatenate([middle - spread, (middle + spread)[split]])
-    return np.concatenate([y, y[split]]), sigma, np.concatenate([weight, weight[split]])
+    both = np.append(np.arange(len(index)), np.flatnonzero(split))
+    noise = np.append(middle - spread, (middle + spread)[split])
+    return Nodes(index[both], residual[both], noise, np.where(split, weight / 2, weight)[both])
+
+
+def class_nodes(bins: Bins, least: float, width: float) -> tuple[Floats, Floats, Floats]:
+    """Return y, sigma and weight for the nodes of one class."""
+    nodes = moment_nodes(bins)
+    return bins.centres[nodes.bin] + nodes.residual * width, least * nodes.noise, nodes.weight

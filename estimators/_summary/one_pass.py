@@ -13,7 +13,7 @@ from numba import types
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from estimators._numerics.compiled import CORES, compiled, in_threads
+from estimators._numerics.compiled import compiled, in_threads
 from estimators._summary.bins import MOMENTS, Bins, merge_all
 from estimators.arguments import Floats, Reals, require_finite
 
@@ -26,7 +26,8 @@ LEAST_STRIDE = 1 << 10
 LEAST_HITS = 3
 BLOCK = 1 << 18
 STRIP = 128
-# Each thread has its own pages, and a few threads already saturate the memory bus.
+# Each thread has its own pages, and a few threads already saturate the memory bus. The sample is cut into this many
+# parts on any machine, so that the sums round alike.
 MOST_THREADS = 4
 
 
@@ -40,7 +41,7 @@ class Pages(NamedTuple):
 
 def bin_sample(y: Reals, width: float) -> Bins:
     pages = _busy_pages(y, width)
-    share = max(BLOCK, -(-len(y) // min(CORES, MOST_THREADS)))
+    share = max(BLOCK, -(-len(y) // MOST_THREADS))
 
     def work(part: slice) -> tuple[Floats, Bins]:
         dense = _aligned_zeros(pages.rows)

@@ -1,22 +1,19 @@
 """Output that appears whole or not at all, and never in place of the input."""
 
-import errno
 import io
 import os
-import secrets
-import shutil
 import stat
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
 from estimators._tables.source import STANDARD_STREAM
+from estimators.atomic import replacing
 
 # Replacing the file behind these would lose what `>>` had appended to it.
 STANDARD_OUTPUT = (STANDARD_STREAM, "/dev/stdout", "/dev/fd/1")
-NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 def plot_format(name: str) -> str:
@@ -57,27 +54,5 @@ def open_output(name: str) -> Iterator[BinaryIO]:
         with open(name, "wb") as device:
             yield device
     else:
-        with _replacing(Path(os.path.realpath(name))) as file:
+        with replacing(Path(os.path.realpath(name))) as file:
             yield file
-
-
-@contextmanager
-def _replacing(path: Path) -> Iterator[BinaryIO]:
-    draft = path.with_name(f".lanczos-verify-{secrets.token_hex(6)}.part")
-    try:
-        with draft.open("xb") as file:
-            with suppress(FileNotFoundError):
-                shutil.copymode(path, draft)
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
-    except OSError as error:
-        if error.errno in NO_ROOM:
-            raise OSError(f"{path} was not written: {error.strerror}; free some space or write elsewhere") from None
-        if error.filename == str(draft):
-            raise OSError(f"cannot write {path}: {error.strerror}; choose a folder that you can write to") from None
-        raise
-    finally:
-        with suppress(OSError):
-            draft.unlink()

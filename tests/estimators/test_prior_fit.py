@@ -6,6 +6,7 @@ from scipy import stats
 
 import estimators as est
 from estimators._bayes.band import cumulant_band
+from estimators._mixture.noisy import Rows
 
 RNG = np.random.default_rng(7)
 SIGMA = RNG.uniform(0.5, 2, 400)
@@ -43,8 +44,9 @@ def test_posterior_gathers_the_separate_calls(fit):
     posterior = fit.posterior(AT, order=1, sigma=[1, 2, 3], level=0.8, null=0.5)
     cumulants = fit.cumulants(AT, 2, sigma=[1, 2, 3])
     np.testing.assert_array_equal(posterior.cumulants, cumulants[:1])
-    np.testing.assert_array_equal(posterior.sd, np.sqrt(cumulants[1]))
-    np.testing.assert_array_equal((posterior.lower, posterior.upper), fit.interval(AT, 0.8, sigma=[1, 2, 3]))
+    np.testing.assert_array_equal(posterior.mean, cumulants[0])
+    np.testing.assert_array_equal(posterior.null_probability, fit.null_probability(AT, 0.5, sigma=[1, 2, 3]))
+    np.testing.assert_array_equal((posterior.lower, posterior.upper), fit.interval(AT, 0.8, null=0.5, sigma=[1, 2, 3]))
     np.testing.assert_array_equal(posterior.false_sign_rate, fit.false_sign_rate(AT, 0.5, sigma=[1, 2, 3]))
 
 
@@ -69,7 +71,7 @@ def test_bands_hold_the_curves_and_widen_with_the_level(fit):
 
 def test_a_band_is_the_weighted_quantiles_of_the_curves():
     priors = [est.GaussianMixture([1], [place], [0]) for place in (4, 0, 2, 1, 3)]
-    band = cumulant_band(priors[2], priors, np.array([0.025, 0.04, 0.835, 0.05, 0.05]), AT, 1 + 0 * AT, 1, 0.025)
+    band = cumulant_band(priors[2], priors, np.array([0.025, 0.04, 0.835, 0.05, 0.05]), Rows(AT, 1 + 0 * AT), 1, 0.025)
     np.testing.assert_allclose(band, [[0 * AT], [3.5 + 0 * AT]], atol=1e-14)
 
 
@@ -87,7 +89,7 @@ def test_a_pickled_fit_gives_the_same_answers(fit):
 
 def test_the_summary_names_the_method_the_data_and_the_fit(fit):
     text = str(fit)
-    assert text.startswith(f"{type(fit.method).__name__} fit to 400 observations, one sigma a row\n  prior: mean ")
+    assert text.startswith(f"{type(fit.method).__name__} fit to 400 observations, one sigma a row\n  average true value: ")
     assert f"log-likelihood: {fit.log_likelihood:.2f}" in text
     assert all(name in text for name in fit.details)
 

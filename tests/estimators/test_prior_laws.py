@@ -29,7 +29,7 @@ def results(method, noise, shift=0.0, scale=1.0):
     y = (X + NOISE[noise] * Z + 1e8) - 1e8
     fit, at, sigma = est.fit(shift + scale * y, abs(scale) * NOISE[noise], method), shift + scale * AT, abs(scale)
     mean, *higher = fit.cumulants(at, sigma=sigma)
-    ends = [fit.interval(at, sigma=sigma), np.squeeze(fit.band(at, 1, sigma=sigma))]
+    ends = [fit.interval(at, null=shift, sigma=sigma), np.squeeze(fit.band(at, 1, sigma=sigma))]
     return np.vstack(
         [
             (mean - shift) / scale,

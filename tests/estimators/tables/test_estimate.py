@@ -187,7 +187,7 @@ def test_earlier_results_are_never_overwritten():
 def test_an_input_column_called_sd_keeps_its_name():
     result = run("-", "--se-column", "sd", "--method", "normal", stdin="y,sd\n-3,1\n3,1\n")
     assert frame(result)["sd"].tolist() == [1, 1]
-    np.testing.assert_allclose(frame(result)["posterior_sd"], np.sqrt(8 / 9))
+    np.testing.assert_allclose(frame(result)["posterior_sd"], est.fit([-3, 3], 1, est.NormalPrior()).posterior(3).sd)
     assert "that result is called 'posterior_sd'" in result.stderr
 
 

@@ -1,0 +1,53 @@
+"""The printed summary of a fit that holds a prior."""
+
+import math
+from statistics import NormalDist
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from estimators._bayes.method import SavedMethod
+from estimators._bayes.rounding import blurred
+
+if TYPE_CHECKING:
+    from estimators._bayes.fit import PriorFit
+
+LIST_LEVEL = 0.05
+
+
+def title(fit: "PriorFit") -> str:
+    count, sigma = fit.summary.count, fit.summary.sigma
+    name = fit.method.name if isinstance(fit.method, SavedMethod) else type(fit.method).__name__
+    noise = "one sigma a row" if sigma is None else f"sigma {sigma:g}"
+    return f"{name} fit to {count:,} observation{'s' if count > 1 else ''}, {noise}"
+
+
+def prior_facts(fit: "PriorFit") -> dict[str, str]:
+    """Keep apart how well the average is known, and how far the true values lie from it."""
+    nodes, mean = fit.histogram.sample(), fit.prior.mean
+    # The error of a random-effects mean. The predictive variance allows for the doubt about the spread.
+    totals = np.hypot(blurred(nodes.sigma, fit.noise.rounding), math.sqrt(fit.predictive.variance))
+    least = totals.min()
+    half = NormalDist().inv_cdf(0.975) * least / math.sqrt(nodes.total((least / totals) ** 2))
+    # Enough digits to tell the ends apart, however far from 0 they lie.
+    digits = min(17, 3 + int(math.log10(max(abs(mean) / half, 1))))
+    return {
+        "average true value": f"{mean:.{digits}g} (95% interval {mean - half:.{digits}g} to {mean + half:.{digits}g})",
+        "spread of the true values": f"sd {math.sqrt(fit.prior.variance):.3g}",
+    }
+
+
+def discovery_facts(share: float, listed: int, null: float) -> dict[str, str]:
+    count = f"about {listed:,}" if listed else "none"
+    return {"discoveries": f"{count} with s-value below {LIST_LEVEL}; null share (X = {null:g}) up to {share:.1%}"}
+
+
+def noise_facts(fit: "PriorFit") -> dict[str, str]:
+    noise, facts = fit.noise, {}
+    if noise.df is not None:
+        lent = noise.moderation
+        moderated = f"moderated toward {lent.sigma:.3g}, which adds {lent.df:.3g}" if lent.df else "not moderated"
+        facts["standard errors"] = f"typically {noise.df:.3g} degrees of freedom; {moderated}"
+    if noise.rounding:
+        facts["rounding"] = f"y is rounded to steps of {noise.rounding:.4g}, which is counted as noise"
+    return facts

@@ -1,0 +1,33 @@
+"""s-values and q-values: the mean error rate of the list that ends at a row."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from estimators.arguments import Floats
+
+
+@dataclass(frozen=True)
+class ListCurve:
+    """The fitted rows in order of a local error rate, and the list that ends at each."""
+
+    rates: Floats
+    lengths: Floats
+    mean_rates: Floats
+
+    @staticmethod
+    def of(rates: Floats, weights: Floats, *, tied: bool = False) -> "ListCurve":
+        """A node stands for rows on both sides of it, so a list takes half its other rows, unless they are `tied`."""
+        levels, level_of = np.unique(rates, return_inverse=True)
+        rows = np.bincount(level_of, weights)
+        later = 0.0 if tied else np.maximum(rows - 1, 0) / 2
+        lengths, errors = np.cumsum(rows) - later, np.cumsum(rows * levels) - later * levels
+        means = np.maximum.accumulate(np.minimum(errors / lengths, levels))
+        return ListCurve(*(np.append(0.0, column) for column in (levels, lengths, means)))
+
+    def __call__(self, rates: Floats) -> Floats:
+        return np.asarray(np.minimum(np.interp(rates, self.rates, self.mean_rates), rates))
+
+    def length(self, level: float) -> int:
+        """Return the length of the longest list whose mean rate is at most `level`."""
+        return int(np.interp(level, self.mean_rates, self.lengths) + 1e-6)

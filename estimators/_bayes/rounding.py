@@ -1,0 +1,59 @@
+"""Rounded data. Normal noise never gives a tie, so ties on a grid are rounding, and that counts as noise."""
+
+import math
+
+import numpy as np
+
+from estimators._summary.sample import WeightedSample
+from estimators.arguments import Floats
+
+LEAST_STEP = 0.25
+"""In sigmas. A finer grid adds under 0.6% to the variance of the noise, and the summary's bins would hide it."""
+LEAST_TIES, LEAST_VALUES = 5, 3
+"""Any two values lie on a grid, and a few rows typed by hand often do."""
+GRID_TOLERANCE = 1e-3
+"""In steps. It lets in decimals that were stored as float32."""
+LEAST_SHARE = 0.9
+"""Of the gaps between rows, which must be whole steps. A few rows may have come with more digits."""
+MOST_PARTS = 16
+
+
+def rounding_step(sample: WeightedSample) -> float:
+    """Return the step to which y was rounded, or 0. The precise rows decide, since their bins are the narrowest."""
+    for share in (0.1, 0.5, 1.0):
+        sigma = sample.quantile(sample.sigma, share)
+        precise = sample.take(sample.sigma <= sigma)
+        step = _grid_step(precise.y, precise.weight, sigma)
+        if step >= LEAST_STEP * sigma:
+            return step
+    return 0.0
+
+
+def blurred(sigma: Floats, step: float) -> Floats:
+    """Add the variance of a rounding error to the noise. An exact value stays exact."""
+    return np.where(sigma > 0, np.hypot(sigma, step / math.sqrt(12)), 0.0) if step else sigma
+
+
+def spread_out(sample: WeightedSample, step: float) -> WeightedSample:
+    """Spread each node evenly over its step, so that a fit sees no lattice, and count that spread as noise too."""
+    if not step:
+        return sample
+    parts = min(MOST_PARTS, max(2, math.ceil(math.pi * step / blurred(sample.sigma, step).min())))
+    offsets = step * ((np.arange(parts) + 0.5) / parts - 0.5)
+    wide = sample.take(np.repeat(np.arange(len(sample.y)), parts))
+    sigma = np.hypot(blurred(wide.sigma, step), offsets.std())
+    return WeightedSample.of_rows(wide.y + np.tile(offsets, len(sample.y)), sigma, wide.weight / parts, wide.df)
+
+
+def _grid_step(y: Floats, weight: Floats, sigma: float) -> float:
+    starts = np.flatnonzero(np.diff(y, prepend=-np.inf) > GRID_TOLERANCE * LEAST_STEP * sigma)
+    rows = np.add.reduceat(weight, starts)
+    if len(starts) < LEAST_VALUES or rows.sum() - len(starts) < LEAST_TIES - 0.5:
+        return 0.0
+    gaps, support = np.diff(y[starts]), np.minimum(rows[1:], rows[:-1])
+    step = float(np.quantile(gaps, 1 - LEAST_SHARE, weights=support, method="inverted_cdf"))
+    steps = np.rint(gaps / step)
+    whole = (abs(gaps / step - steps) < GRID_TOLERANCE) & (steps > 0)
+    if np.average(whole, weights=support) < LEAST_SHARE or np.count_nonzero(whole & (steps < 1 / GRID_TOLERANCE)) < 2:
+        return 0.0
+    return float(gaps[whole & (steps == 1)].mean())

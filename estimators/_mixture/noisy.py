@@ -1,0 +1,144 @@
+"""Posterior quantities under normal or Student noise, row by row: exact for a few rows, and from tables for many."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import lru_cache, partial
+
+import numpy as np
+from numpy.typing import NDArray
+
+from estimators._mixture import student, tails
+from estimators._mixture.bulk import EXACT_ROWS, Posteriors
+from estimators._mixture.gaussian import GaussianMixture
+from estimators._mixture.table import PosteriorTable
+from estimators.arguments import Floats
+
+STUDENT_TOLERANCE = 1e-5
+"""Of a table under Student noise: in units of σ for cumulants, and relative for densities and probabilities."""
+STUDENT_QUANTILE_TOLERANCE = 1e-3
+"""In units of σ."""
+
+_TABLES_KEPT = 64
+_LEAST_SHARE_OF_A_TABLE = EXACT_ROWS // 8
+"""In a large call, this many rows that share a df are enough to start its table."""
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Arrays of one shape. The noise is sigma times a standard normal, or times Student's t if there is a df."""
+
+    y: Floats
+    sigma: Floats
+    df: Floats | None = None
+
+    def mirrored(self) -> "Rows":
+        return replace(self, y=-self.y)
+
+    def take(self, chosen: NDArray[np.bool_]) -> "Rows":
+        return Rows(self.y[chosen], self.sigma[chosen], None if self.df is None else self.df[chosen])
+
+    def is_student(self) -> NDArray[np.bool_]:
+        if self.df is None:
+            return np.zeros(self.y.shape, bool)
+        return np.asarray((self.df <= student.NORMAL_DF) & (self.sigma > 0) & np.isfinite(self.sigma))
+
+
+class NoisyPosteriors:
+    """The posteriors under one prior."""
+
+    def __init__(self, prior: GaussianMixture) -> None:
+        self.prior = prior
+        self._normal = Posteriors(prior)
+        self._table = lru_cache(_TABLES_KEPT)(partial(_student_table, prior))
+
+    def __reduce__(self) -> tuple[type["NoisyPosteriors"], tuple[GaussianMixture]]:
+        return NoisyPosteriors, (self.prior,)
+
+    def cumulants(self, rows: Rows, order: int) -> Floats:
+        return self._by_noise(rows, partial(self._normal.cumulants, order=order), _cumulants, order)
+
+    def log_density(self, rows: Rows) -> Floats:
+        return np.asarray(self._by_noise(rows, lambda *at: self._normal.log_density(*at)[None], _log_density, 0)[0])
+
+    def cdf(self, rows: Rows, x: Floats) -> Floats:
+        """Return P(X ≤ x | y), where x broadcasts."""
+        if rows.df is None:
+            return self._normal.cdf(rows.y, rows.sigma, x)
+        if x.ndim:
+            y, sigma, df, x = np.broadcast_arrays(rows.y, rows.sigma, rows.df, x)
+            heavy, out = Rows(y, sigma, df).is_student(), self._normal.cdf(y, sigma, x)
+            out[heavy] = np.exp(student.log_cdf(self.prior, y[heavy], sigma[heavy], df[heavy], x[heavy]))
+            return out
+        out = self._by_noise(rows, lambda y, sd: np.asarray(self._normal.cdf(y, sd, x))[None], _log_cdf, float(x))[0]
+        return np.asarray(np.where(rows.is_student(), np.exp(np.minimum(out, 0.0)), out))
+
+    def quantile(self, rows: Rows, probability: float) -> Floats:
+        """Return the least x with P(X ≤ x | y) ≥ probability, which is at most 1/2."""
+        out = self._by_noise(
+            rows, lambda y, sd: self._normal.quantile(y, sd, probability)[None], _quantile, probability
+        )
+        return np.asarray(out[0])
+
+    def draws(self, rows: Rows, size: int, rng: np.random.Generator) -> Floats:
+        if rows.df is None:
+            return tails.draws(self.prior, rows.y, rows.sigma, size, rng)
+        heavy, out = rows.is_student(), np.empty((size, *rows.y.shape))
+        out[:, ~heavy] = tails.draws(self.prior, rows.y[~heavy], rows.sigma[~heavy], size, rng)
+        out[:, heavy] = student.draws(self.prior, rows.y[heavy], rows.sigma[heavy], rows.df[heavy], size, rng)
+        return out
+
+    def _by_noise(self, rows: Rows, normal: Callable[..., Floats], exact: "_Exact", argument: float) -> Floats:
+        """Give each row to the function for its noise. Both return a leading axis of outputs."""
+        if rows.df is None:
+            return normal(rows.y, rows.sigma)
+        heavy = rows.is_student()
+        others = normal(rows.y[~heavy], rows.sigma[~heavy])
+        out = np.empty((len(others), *rows.y.shape))
+        out[:, ~heavy] = others
+        if rows.y.size > EXACT_ROWS:
+            values, counts = np.unique(rows.df[heavy], return_counts=True)
+            for df in values[counts >= _LEAST_SHARE_OF_A_TABLE]:
+                alike = heavy & (rows.df == df)
+                y, sigma = rows.y[alike], rows.sigma[alike]
+                level = float(sigma[0]) if sigma.min() == sigma.max() else None
+                out[:, alike] = self._table(exact, argument, len(out), float(df), level)(y, sigma)
+                heavy &= ~alike
+        out[:, heavy] = exact(self.prior, rows.y[heavy], rows.sigma[heavy], rows.df[heavy], argument)
+        return out
+
+
+_Exact = Callable[[GaussianMixture, Floats, Floats, Floats, float], Floats]
+
+
+def _cumulants(prior: GaussianMixture, y: Floats, sigma: Floats, df: Floats, order: float) -> Floats:
+    return student.density_and_cumulants(prior, y, sigma, df, int(order))[1:]
+
+
+def _log_density(prior: GaussianMixture, y: Floats, sigma: Floats, df: Floats, _: float) -> Floats:
+    return student.density_and_cumulants(prior, y, sigma, df, 0)
+
+
+def _log_cdf(prior: GaussianMixture, y: Floats, sigma: Floats, df: Floats, x: float) -> Floats:
+    # A floor below the least float leaves a table something finite to follow.
+    return np.maximum(student.log_cdf(prior, y, sigma, df, np.asarray(x)), -1e3)[None]
+
+
+def _quantile(prior: GaussianMixture, y: Floats, sigma: Floats, df: Floats, probability: float) -> Floats:
+    return student.quantile(prior, y, sigma, df, probability)[None]
+
+
+def _student_table(
+    prior: GaussianMixture, exact: _Exact, argument: float, outputs: int, df: float, sigma: float | None
+) -> PosteriorTable:
+    def at_points(y: Floats, noise: Floats) -> Floats:
+        return exact(prior, y.ravel(), noise.ravel(), np.asarray(df), argument).reshape(outputs, *y.shape)
+
+    def tolerance(values: Floats, noise: float) -> Floats | float:
+        if exact is not _cumulants:
+            return STUDENT_QUANTILE_TOLERANCE * noise if exact is _quantile else STUDENT_TOLERANCE
+        units = noise ** np.arange(1.0, outputs + 1)[:, None] * np.ones(values.shape[1])
+        units[1:] = np.maximum(units[1:], abs(values[1:]).min(2))
+        units[1:2] = values[1:2].min(2)  # A variance must stay positive, however small it is.
+        return STUDENT_TOLERANCE * units
+
+    return PosteriorTable(prior, at_points, tolerance, outputs, sigma)
