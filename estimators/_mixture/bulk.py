@@ -6,6 +6,7 @@ from functools import lru_cache
 import numpy as np
 
 from estimators._mixture import tails
+from estimators._mixture.blocks import MANY_COMPONENTS
 from estimators._mixture.gaussian import GaussianMixture
 from estimators._mixture.table import InverseTable, PosteriorTable
 from estimators.arguments import Floats
@@ -37,25 +38,29 @@ class Posteriors:
         return Posteriors, (self.prior,)
 
     def cumulants(self, y: Floats, sigma: Floats, order: int) -> Floats:
-        if y.size <= EXACT_ROWS or len(self.prior) <= _FEW_COMPONENTS:
+        if self._is_exact(y) or len(self.prior) <= _FEW_COMPONENTS:
             return self.prior.cumulants(y, sigma, order)
         return self._tabulated(y, sigma, _cumulant_table, max(order, 2))[:order]
 
     def log_density(self, y: Floats, sigma: Floats) -> Floats:
-        if y.size <= EXACT_ROWS or len(self.prior) <= _FEW_COMPONENTS:
+        if self._is_exact(y) or len(self.prior) <= _FEW_COMPONENTS:
             return self.prior.log_marginal(y, sigma)
         return np.asarray(self._tabulated(y, sigma, _log_density_table)[0])
 
     def cdf(self, y: Floats, sigma: Floats, x: Floats) -> Floats:
         """Return P(X ≤ x | y), where x broadcasts."""
-        if y.size <= EXACT_ROWS or x.ndim:
+        if self._is_exact(y) or x.ndim:
             return np.exp(tails.log_cdf(self.prior, y, sigma, x))
         return np.asarray(np.exp(np.minimum(self._tabulated(y, sigma, _log_cdf_table, float(x))[0], 0.0)))
 
     def quantile(self, y: Floats, sigma: Floats, probability: float) -> Floats:
-        if y.size <= EXACT_ROWS:
+        if self._is_exact(y):
             return tails.quantile(self.prior, y, sigma, probability)
         return np.asarray(self._tabulated(y, sigma, _quantile_table, probability)[0])
+
+    def _is_exact(self, y: Floats) -> bool:
+        """A prior of many components would need about as many panels, and each row meets only a few of them."""
+        return y.size <= EXACT_ROWS or len(self.prior) > MANY_COMPONENTS
 
     def _tabulated(self, y: Floats, sigma: Floats, make: Callable[..., PosteriorTable], *arguments: float) -> Floats:
         least, most = sigma.min(), sigma.max()

@@ -6,8 +6,6 @@ from numpy.typing import ArrayLike
 from estimators import limits
 from estimators.arguments import Floats, finite_array, noise_array, require, whole_number
 
-_WORK_PER_BLOCK = 1 << 18
-
 
 class GaussianMixture:
     """The law Σ weights[j]·N(means[j], variances[j]), where variance 0 is an atom.
@@ -59,18 +57,19 @@ class GaussianMixture:
         return np.asarray(self._rows(at, sigma, 1)[0])
 
     def _rows(self, at: ArrayLike, sigma: ArrayLike, order: int) -> Floats:
+        from estimators._mixture.blocks import Block, for_each_block
         from estimators._mixture.kernel import posterior_rows
-        from estimators._numerics.compiled import in_threads
 
         at, sigma = broadcast_noise(finite_array("at", at), noise_array(sigma))
-        log_weights, out = np.log(self.weights), np.empty((order + 1, at.size))
+        out = np.empty((order + 1, at.size))
 
-        def work(part: slice) -> None:
-            rows = np.empty((part.stop - part.start, order + 1))
-            posterior_rows(log_weights, self.means, self.variances, at.flat[part], sigma.flat[part], rows)
-            out[:, part] = rows.T
+        def work(block: Block) -> None:
+            points = at.flat[block.rows]
+            rows = np.empty((len(points), order + 1))
+            posterior_rows(*block.columns(self), points, sigma.flat[block.rows], rows)
+            out[:, block.rows] = rows.T
 
-        in_threads(work, at.size, block=max(1, _WORK_PER_BLOCK // (len(self) + 8)))
+        for_each_block(self, at, sigma, work)
         return out.reshape(order + 1, *at.shape)
 
 

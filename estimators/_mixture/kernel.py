@@ -9,6 +9,7 @@ import math
 import numpy as np
 
 from estimators._numerics.compiled import compiled, compiled_fused, compiled_sums
+from estimators._numerics.subroutine import inlined, subroutine
 from estimators.arguments import Floats
 
 LOG_SQRT_TWO_PI = math.log(2 * math.pi) / 2
@@ -72,14 +73,16 @@ def mixture_cumulants(scratch: Floats, count: int, out: Floats) -> float:
     return total
 
 
-@compiled
+@inlined
 def _central_moments_to_cumulants(series: Floats) -> None:
     """Apply κ_n = μ_n − Σ_i C(n − 1, i − 1) κ_i μ_(n−i), in place. Entry 0, the mean, takes no part."""
     if len(series) <= 4:
         if len(series) == 4:
-            series[3] -= 3 * series[1] ** 2
+            series[3] -= 3 * series[1] * series[1]
         return
-    moments = series.copy()
+    moments = np.empty(len(series))
+    for n in range(len(series)):
+        moments[n] = series[n]
     for n in range(4, len(series) + 1):
         binomial = 1.0
         for i in range(2, n - 1):
@@ -87,7 +90,7 @@ def _central_moments_to_cumulants(series: Floats) -> None:
             series[n - 1] -= binomial * series[i - 1] * moments[n - i - 1]
 
 
-@compiled
+@subroutine()
 def marginal_scales(log_weights: Floats, variances: Floats, sigma: float, scales: Floats) -> None:
     """Fill scales[0] with each component's 1/sd in Y, and scales[1] with its log weight over that sd."""
     for j in range(len(variances)):
@@ -95,7 +98,7 @@ def marginal_scales(log_weights: Floats, variances: Floats, sigma: float, scales
         scales[1, j] = log_weights[j] + math.log(scales[0, j])
 
 
-@compiled
+@subroutine()
 def tilt(
     means: Floats, variances: Floats, scales: Floats, y: float, sigma: float, scratch: Floats
 ) -> tuple[float, float]:
@@ -132,7 +135,7 @@ def tilt(
         else:
             centres[j] = (means[j] - mean) + (variances[j] * precision * (y - means[j]) - gain * residual)
     origin = y - pull * residual if gain > 0.5 else mean + gain * residual
-    return origin, level - (residual * rate) ** 2 / 2 - LOG_SQRT_TWO_PI
+    return origin, level - residual * rate * (residual * rate) / 2 - LOG_SQRT_TWO_PI
 
 
 @compiled

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.polynomial import chebyshev
 
-from estimators._numerics.compiled import compiled_fused
+from estimators._numerics.subroutine import subroutine
 from estimators.arguments import Floats
 
 _KNEE, _DEGREE = 5.0, 23
@@ -20,24 +20,21 @@ def _scaled_tail(z: float) -> float:
     return 1 / (math.sqrt(2 * math.pi) * fraction)
 
 
-def _series() -> tuple[tuple[float, ...], ...]:
+def _series() -> Floats:
     """Interpolate in t = (z − K)/(z + K), which maps z ≥ 0 to [−1, 1), as Shepherd and Laframboise do."""
     nodes = chebyshev.chebpts1(_DEGREE + 1)
     values = [_scaled_tail(z) * (z + _KNEE) for z in _KNEE * (1 + nodes) / (1 - nodes)]
-    return tuple(map(tuple, np.linalg.solve(np.vander(nodes), values).reshape(-1, 6).tolist()))
+    return np.linalg.solve(np.vander(nodes), values)
 
 
 _SERIES = _series()
 
 
-@compiled_fused
-def scaled_tails(z: Floats, count: int, mapped: Floats, out: Floats) -> None:
-    """Write Φ(−|z|)·exp(z²/2) for z[:count], with a relative error below 1e-14. `mapped` is overwritten."""
-    for j in range(count):
-        mapped[j], out[j] = 1 - 2 * _KNEE / (abs(z[j]) + _KNEE), 0.0
-    for a, b, c, d, e, f in _SERIES:  # Horner's rule, a few steps a pass, so that the inner loop is over z.
-        for j in range(count):
-            t = mapped[j]
-            out[j] = (((((out[j] * t + a) * t + b) * t + c) * t + d) * t + e) * t + f
-    for j in range(count):
-        out[j] /= abs(z[j]) + _KNEE
+@subroutine("contract")
+def scaled_tail(z: float) -> float:
+    """Return Φ(−|z|)·exp(z²/2), with a relative error below 1e-14. Loops that call this vectorise."""
+    inverse = 1 / (abs(z) + _KNEE)
+    t, even, odd = 1 - 2 * _KNEE * inverse, 0.0, 0.0
+    for k in range(0, _DEGREE, 2):  # Horner's rule in t², as two chains that the processor overlaps.
+        odd, even = odd * (t * t) + _SERIES[k], even * (t * t) + _SERIES[k + 1]
+    return (even + t * odd) * inverse

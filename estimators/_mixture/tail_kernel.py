@@ -1,6 +1,6 @@
 """Compiled loops for the distribution function, the quantiles and the draws of a tilted Gaussian mixture.
 
-Each loop takes the mixture as log weights, means and variances, with the means in increasing order, and fills `out`.
+Each loop takes the mixture as log weights, means and variances, with the means in increasing order.
 Only lower tails are computed, and as sums of positive terms. Upper tails are lower tails of the mirrored mixture.
 """
 
@@ -18,24 +18,19 @@ from estimators._mixture.kernel import (
     marginal_scales,
     tilt,
 )
-from estimators._mixture.mills import scaled_tails
-from estimators._numerics.compiled import compiled, compiled_sums
+from estimators._mixture.mills import scaled_tail
+from estimators._numerics.compiled import compiled
+from estimators._numerics.subroutine import inlined, subroutine
 from estimators.arguments import Floats
 
 # The rows of a law: each component's weight, centre, sd and log weight; the last sigma and its scales; working space.
 _WEIGHT, _CENTRE, _SD, _LOG_WEIGHT, _NOISE, _SCALES, _SCRATCH = 0, 1, 2, 3, 4, 5, 7
 _ROWS = _SCRATCH + SCRATCH_ROWS
+LOG_CDF, QUANTILE, MARGINAL_LOG_CDF, OBSERVATION = range(4)  # The tasks of `tail_rows`.
 _ROOT_STEPS, _SECANT_STEPS = 200, 30
 
 
-@compiled
-def _new_law(count: int) -> Floats:
-    law = np.empty((_ROWS, count))
-    law[_NOISE, 0] = math.nan
-    return law
-
-
-@compiled
+@subroutine()
 def _condition(log_weights: Floats, means: Floats, variances: Floats, y: float, sigma: float, law: Floats) -> None:
     """Put the posterior of X given Y = y in `law`."""
     count, scales, scratch = len(means), law[_SCALES:_SCRATCH], law[_SCRATCH:]
@@ -57,18 +52,19 @@ def _condition(log_weights: Floats, means: Floats, variances: Floats, y: float, 
         law[_WEIGHT, j] = scratch[WEIGHTS, j] / total
         law[_SD, j] = math.sqrt(scratch[VARIANCES, j])
         law[_CENTRE, j] = origin + scratch[CENTRES, j] if variances[j] > 0 else means[j]
-        law[_LOG_WEIGHT, j] = scales[1, j] - ((y - means[j]) * scales[0, j]) ** 2 / 2 - log_density
+        score = (y - means[j]) * scales[0, j]
+        law[_LOG_WEIGHT, j] = scales[1, j] - score * score / 2 - log_density
     if log_density < -1000:  # So far from the prior, that difference has lost digits which the weights keep.
         for j in range(count):
             weight = law[_WEIGHT, j]
             law[_LOG_WEIGHT, j] = math.log(weight) if weight > 0 else min(-750.0, law[_LOG_WEIGHT, j])
 
 
-@compiled_sums
+@subroutine("contract", "reassoc")
 def _log_cdf(law: Floats, x: float) -> float:
     """Return log P(X ≤ x), which stays finite and accurate where the probability underflows."""
     centres, sds, log_weights, count = law[_CENTRE], law[_SD], law[_LOG_WEIGHT], law.shape[1]
-    depths, bounds, gaussians, tails = law[_SCRATCH], law[_SCRATCH + 1], law[_SCRATCH + 2], law[_SCRATCH + 3]
+    depths, bounds, gaussians = law[_SCRATCH], law[_SCRATCH + 1], law[_SCRATCH + 2]
     for j in range(count):
         depths[j] = (centres[j] - x) / sds[j] if sds[j] > 0 else math.inf if centres[j] > x else -math.inf
     for j in range(count):
@@ -83,33 +79,32 @@ def _log_cdf(law: Floats, x: float) -> float:
         bounds[j] -= peak
     exponentiate(bounds, count)
     exponentiate(gaussians, count)
-    scaled_tails(depths, count, law[_SCRATCH + 4], tails)
     total = 0.0
     for j in range(count):
-        beyond = 1 - gaussians[j] * tails[j]
-        total += bounds[j] * (tails[j] if depths[j] > 0 else beyond)
+        tail = scaled_tail(depths[j])
+        beyond = 1 - gaussians[j] * tail
+        total += bounds[j] * (tail if depths[j] > 0 else beyond)
     return min(peak + math.log(total), 0.0)
 
 
-@compiled_sums
+@subroutine("contract", "reassoc")
 def _smooth_part(law: Floats, count: int, x: float) -> tuple[float, float]:
     """Return the mass up to x, and the density at x, of the first `count` components, none of them an atom."""
     weights, centres, sds = law[_WEIGHT], law[_CENTRE], law[_SD]
-    depths, gaussians, tails = law[_LOG_WEIGHT], law[_SCRATCH + 2], law[_SCRATCH + 3]
+    depths, gaussians = law[_LOG_WEIGHT], law[_SCRATCH + 2]
     for j in range(count):
         depths[j] = (centres[j] - x) / sds[j]
         gaussians[j] = -depths[j] * depths[j] / 2
     exponentiate(gaussians, count)
-    scaled_tails(depths, count, law[_SCRATCH + 4], tails)
     mass = density = 0.0
     for j in range(count):
-        tail = gaussians[j] * tails[j]
+        tail = gaussians[j] * scaled_tail(depths[j])
         mass += weights[j] * (tail if depths[j] > 0 else 1 - tail)
         density += weights[j] * gaussians[j] / sds[j]
     return mass, density * math.exp(-LOG_SQRT_TWO_PI)
 
 
-@compiled
+@subroutine()
 def _quantile(law: Floats, probability: float) -> float:
     """Return the least x with P(X ≤ x) ≥ probability, for a probability from 1e-17 to 1/2. This overwrites `law`."""
     atoms, masses = law[_SCRATCH], law[_SCRATCH + 1]
@@ -165,77 +160,81 @@ def _quantile(law: Floats, probability: float) -> float:
     return upper
 
 
-@compiled
-def log_cdf_rows(log_weights: Floats, means: Floats, variances: Floats, rows: Floats, out: Floats) -> None:
-    """For each row (y, sigma, x), write log P(X ≤ x | y)."""
-    law = _new_law(len(means))
-    for i in range(len(out)):
-        _condition(log_weights, means, variances, rows[i, 0], rows[i, 1], law)
-        out[i] = _log_cdf(law, rows[i, 2])
+@inlined
+def _observation(
+    log_weights: Floats,
+    means: Floats,
+    variances: Floats,
+    x: float,
+    sigma: float,
+    probability: float,
+    guess: float,
+    slope: float,
+    law: Floats,
+) -> tuple[float, float]:
+    """Return the y at which P(X ≤ x | y) is the probability, or NaN, and the last slope of the secant method.
 
-
-@compiled
-def quantile_rows(log_weights: Floats, means: Floats, variances: Floats, rows: Floats, out: Floats) -> None:
-    """For each row (y, sigma, probability), write that quantile of X given y."""
-    law = _new_law(len(means))
-    for i in range(len(out)):
-        _condition(log_weights, means, variances, rows[i, 0], rows[i, 1], law)
-        out[i] = _quantile(law, rows[i, 2])
-
-
-@compiled
-def observation_rows(log_weights: Floats, means: Floats, variances: Floats, rows: Floats, out: Floats) -> None:
-    """For each row (x, sigma, probability), write the y at which P(X ≤ x | y) is that probability, or NaN.
-
-    The secant method runs on √(−2 log P), which rises with y and is nearly straight. Each row starts from the last.
+    It runs on √(−2 log P), which rises with y and is nearly straight. The guess and the slope may be NaN.
     """
-    law, slope = _new_law(len(means)), math.nan
-    for i in range(len(out)):
-        x, sigma, target = rows[i, 0], rows[i, 1], math.sqrt(-2 * math.log(rows[i, 2]))
-        y = out[i - 1] if i and not math.isnan(out[i - 1]) else x
-        lower, upper, last_y, last_miss, reach = -math.inf, math.inf, math.nan, math.nan, 2 * sigma
-        out[i] = math.nan
-        for _ in range(_SECANT_STEPS):
-            _condition(log_weights, means, variances, y, sigma, law)
-            miss = math.sqrt(-2 * _log_cdf(law, x)) - target
-            lower, upper = (y, upper) if miss < 0 else (lower, y)
-            if not math.isnan(last_y):
-                slope = (miss - last_miss) / (y - last_y)
-            step = -miss / slope
-            if max(abs(miss), abs(step) / sigma) < 1e-9 or upper - lower <= 1e-9 * sigma + 1e-15 * abs(y):
-                out[i] = y
-                break
-            last_y, last_miss = y, miss
-            if lower < y + step < upper and abs(step) <= reach:
-                y += step
-            elif upper - lower < math.inf:
-                y = (lower + upper) / 2
-            else:
-                y, reach = y - math.copysign(reach, miss), 2 * reach
+    y, target = x if math.isnan(guess) else guess, math.sqrt(-2 * math.log(probability))
+    lower, upper, last_y, last_miss, reach = -math.inf, math.inf, math.nan, math.nan, 2 * sigma
+    for _ in range(_SECANT_STEPS):
+        _condition(log_weights, means, variances, y, sigma, law)
+        miss = math.sqrt(-2 * _log_cdf(law, x)) - target
+        lower, upper = (y, upper) if miss < 0 else (lower, y)
+        if not math.isnan(last_y):
+            slope = (miss - last_miss) / (y - last_y)
+        step = -miss / slope
+        if (abs(miss) < 1e-9 and not abs(step) >= 1e-9 * sigma) or upper - lower <= 1e-9 * sigma + 1e-15 * abs(y):
+            return y, slope
+        last_y, last_miss = y, miss
+        if lower < y + step < upper and abs(step) <= reach:
+            y += step
+        elif upper - lower < math.inf:
+            y = (lower + upper) / 2
+        else:
+            y, reach = y - math.copysign(reach, miss), 2 * reach
+    return math.nan, slope
 
 
 @compiled
-def marginal_log_cdf_rows(log_weights: Floats, means: Floats, variances: Floats, rows: Floats, out: Floats) -> None:
-    """For each row (y, sigma), write log P(Y ≤ y)."""
-    law = _new_law(len(means))
-    for i in range(len(out)):
-        for j in range(len(means)):
-            law[_LOG_WEIGHT, j], law[_CENTRE, j] = log_weights[j], means[j]
-            law[_SD, j] = math.sqrt(variances[j] + rows[i, 1] ** 2)
-        out[i] = _log_cdf(law, rows[i, 0])
+def tail_rows(
+    task: int, log_weights: Floats, means: Floats, variances: Floats, at: Floats, sigma: Floats, values: Floats
+) -> None:
+    """Replace each row's value by the answer to the task. One loop serves them all, so that Numba compiles it once.
+
+    LOG_CDF takes x to log P(X ≤ x | y), QUANTILE takes a probability to that quantile of X given y, and
+    MARGINAL_LOG_CDF gives log P(Y ≤ y); for these, `at` is y. OBSERVATION takes a probability to the y at which
+    P(X ≤ at | y) is that probability, or to NaN.
+    """
+    law, y, slope = np.empty((_ROWS, len(means))), math.nan, math.nan
+    law[_NOISE, 0] = math.nan
+    for i in range(len(at)):
+        if task == OBSERVATION:  # Each row starts from the last.
+            y, slope = _observation(log_weights, means, variances, at[i], sigma[i], values[i], y, slope, law)
+            values[i] = y
+        elif task == MARGINAL_LOG_CDF:
+            for j in range(len(means)):
+                law[_LOG_WEIGHT, j], law[_CENTRE, j] = log_weights[j], means[j]
+                law[_SD, j] = math.sqrt(variances[j] + sigma[i] * sigma[i])
+            values[i] = _log_cdf(law, at[i])
+        else:
+            _condition(log_weights, means, variances, at[i], sigma[i], law)
+            values[i] = _log_cdf(law, values[i]) if task == LOG_CDF else _quantile(law, values[i])
 
 
 @compiled
-def draw_rows(log_weights: Floats, means: Floats, variances: Floats, rows: Floats, out: Floats) -> None:
-    """For each row (y, sigma, a uniform draw, a standard normal draw), write a draw of X given y."""
-    law = _new_law(len(means))
-    for i in range(len(out)):
-        if i == 0 or rows[i, 0] != rows[i - 1, 0] or rows[i, 1] != rows[i - 1, 1]:
-            _condition(log_weights, means, variances, rows[i, 0], rows[i, 1], law)
-        chosen, left = 0, rows[i, 2]
-        for j in range(len(means)):
-            if law[_WEIGHT, j] > 0:
-                chosen, left = j, left - law[_WEIGHT, j]
-                if left < 0:
-                    break
-        out[i] = law[_CENTRE, chosen] + law[_SD, chosen] * rows[i, 3]
+def draw_rows(
+    log_weights: Floats, means: Floats, variances: Floats, y: Floats, sigma: Floats, uniforms: Floats, scores: Floats
+) -> None:
+    """Turn each row of standard normal `scores` into draws of X given y. The uniform draws choose the components."""
+    law = np.empty((_ROWS, len(means)))
+    law[_NOISE, 0] = math.nan
+    for i in range(len(y)):
+        _condition(log_weights, means, variances, y[i], sigma[i], law)
+        cumulative = law[_WEIGHT]
+        for j in range(1, len(means)):
+            cumulative[j] += cumulative[j - 1]
+        for draw in range(scores.shape[1]):
+            chosen = np.searchsorted(cumulative, (1 - uniforms[i, draw]) * cumulative[-1])
+            scores[i, draw] = law[_CENTRE, chosen] + law[_SD, chosen] * scores[i, draw]

@@ -1,4 +1,5 @@
 import mpmath
+import numba
 import numpy as np
 import pytest
 from hypothesis import given
@@ -7,7 +8,7 @@ from scipy import special, stats
 
 from estimators import GaussianMixture
 from estimators._mixture import tails
-from estimators._mixture.mills import scaled_tails
+from estimators._mixture.mills import scaled_tail
 
 SPIKES_AND_SLAB = GaussianMixture([0.6, 0.1, 0.3], [0, 2, -1], [0, 0, 4])
 
@@ -31,8 +32,7 @@ def precise_cdf(prior, y, sigma, x):
 
 def test_the_scaled_normal_tail_has_relative_precision():
     z = np.concatenate([np.linspace(0, 40, 4001), np.logspace(1, 150, 300)])
-    out = np.empty_like(z)
-    scaled_tails(-z, len(z), np.empty_like(z), out)
+    out = list(map(numba.njit(lambda z: scaled_tail(-z)), z))
     np.testing.assert_allclose(out, special.erfcx(z / np.sqrt(2)) / 2, rtol=1e-14)
 
 

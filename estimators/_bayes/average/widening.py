@@ -5,7 +5,7 @@ import numpy as np
 from estimators.arguments import Floats
 
 from .candidate import Mode
-from .frame import Frame, Gaussians, Nodes
+from .frame import Frame, Nodes
 from .likelihood import LOCATION, SETTINGS
 
 OWN_ROW = 0.9  # The row being judged also helped to place its part, so most of one row's information is left out.
