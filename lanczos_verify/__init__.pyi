@@ -14,7 +14,6 @@ from ._ledger.claim import Claim as Claim
 from ._ledger.claim import claim as claim
 from ._ledger.result import Ledger as Ledger
 from ._ledger.result import Result as Result
-from ._ledger.run import verify as verify
 from ._ledger.work import Work as Work
 from ._reference.certified import certified_cumulants as certified_cumulants
 from ._reference.certified import certified_density as certified_density
@@ -43,3 +42,4 @@ from ._theory.likelihood import estimator_moments as estimator_moments
 from ._theory.likelihood import fisher_information as fisher_information
 from ._theory.likelihood import maximum_likelihood_estimator as maximum_likelihood_estimator
 from ._theory.likelihood import score as score
+from .claims._catalogue import verify as verify

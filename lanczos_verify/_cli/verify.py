@@ -43,17 +43,16 @@ def verify(ids: tuple[str, ...], as_json: bool, report: Path | None, files: tupl
     from rich.progress import track
 
     from .._ledger import terminal
-    from .._ledger.parallel import settle_built_in
     from .._ledger.result import Ledger
-    from .._ledger.run import settle
-    from .._ledger.topics import select
+    from ..claims._catalogue import result_of, select
+    from ..claims._parallel import settle_built_in
 
     output, messages = Console(), Console(stderr=True)
     # What a user's check prints must not end up in the JSON.
     with contextlib.redirect_stdout(sys.stderr):
         claims = select(ids, files)
         if not only_list:
-            results = map(settle, claims) if ids or files or report else settle_built_in()
+            results = map(result_of, claims) if ids or files or report else settle_built_in()
             quiet = not messages.is_terminal
             ledger = Ledger(track(results, "Checking", len(claims), console=messages, transient=True, disable=quiet))
     if only_list:

@@ -6,6 +6,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
+from .._theory.time_limit import SECONDS
+
 Outcome: TypeAlias = Literal["holds", "refuted", "undecided"]
 Evidence: TypeAlias = Literal["proved", "exact", "argued", "certified", "observed"]
 Check: TypeAlias = Callable[..., object]
@@ -26,7 +28,8 @@ class Claim:
 
     `check(work, **parts)` argues step by step on a `Work`. The defaults of its keyword arguments are the parts of the
     true argument, and `faults` maps the description of each planted fault to the arguments that it replaces.
-    `scope` says how far the evidence reaches, and `expected` is the recorded outcome.
+    `scope` says how far the evidence reaches, and `expected` is the recorded outcome. `seconds` limits the CPU time of
+    each test.
     """
 
     id: str
@@ -37,6 +40,7 @@ class Claim:
     assumptions: Sequence[str] = ()
     scope: str = ""
     expected: Outcome = "holds"
+    seconds: float = SECONDS
 
     def __post_init__(self) -> None:
         if not isinstance(self.id, str) or not re.fullmatch(r"[A-Za-z0-9][\w.-]*", self.id):
@@ -45,6 +49,8 @@ class Claim:
             raise ValueError(f"evidence is {self.evidence!r}; choose one of {', '.join(EVIDENCE)}")
         if self.expected not in ("holds", "refuted"):
             raise ValueError(f"expected is {self.expected!r}; record 'holds' or 'refuted'")
+        if not (isinstance(self.seconds, int | float) and self.seconds > 0):
+            raise ValueError(f"seconds is {self.seconds!r}; pass a positive number")
         if isinstance(self.assumptions, str):
             raise TypeError(f"assumptions is the string {self.assumptions!r}; pass a list of strings")
         if not isinstance(self.faults, Mapping) or not self.faults:
@@ -75,6 +81,7 @@ def claim(
     assumptions: Sequence[str] = (),
     scope: str = "",
     expected: Outcome = "holds",
+    seconds: float = SECONDS,
 ) -> Callable[[Check], Claim]:
     """Turn the decorated check into a `Claim`."""
     return lambda check: Claim(
@@ -86,4 +93,5 @@ def claim(
         assumptions=assumptions,
         scope=scope,
         expected=expected,
+        seconds=seconds,
     )

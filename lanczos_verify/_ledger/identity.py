@@ -1,50 +1,140 @@
 """Deciding an identity or a sign. Failing to simplify proves nothing, so "false" needs a witness."""
 
-import random
 from collections.abc import Callable, Iterator
-from typing import TypeAlias
+from contextlib import suppress
+from functools import partial
+from typing import NamedTuple, TypeAlias
 
 import sympy as sp
-from sympy.core.assumptions import check_assumptions
-from sympy.core.evalf import PrecisionExhausted
-from sympy.core.function import AppliedUndef
+from flint import acb
 from sympy.matrices.expressions.matexpr import MatrixElement
 
-Simplifier: TypeAlias = Callable[[sp.Expr], sp.Expr]
-Decision: TypeAlias = tuple[bool | None, str]
-"""True, False or None for undecided, and the reason for either of the last two."""
+from .._balls.direct.integrals import is_infinite
+from .._theory.calculus.carry_out import Hidden, carry_out, require_convergence, with_plain_integrals
+from .._theory.calculus.confirm import PRECISIONS, Unconfirmed
+from .._theory.notation import equation, rounded
+from .._theory.time_limit import OutOfTime, attempt
+from .numbers import Enclosed
+from .sign import prove_sign
+from .witness import Search, Witness
 
-TRIALS = 8
-FRACTIONS = tuple(sp.Rational(top, 11) for top in range(1, 11))
-SIZES = (*map(sp.Integer, range(1, 8)), *(sp.Rational(top, 11) for top in (2, 5, 9, 13, 17, 41)))
-ORDINARY = (*SIZES, *(-size for size in SIZES))
-UNUSUAL = (sp.I, sp.sqrt(2), sp.S.Zero)
+Simplifier: TypeAlias = Callable[[sp.Expr], sp.Expr]
+
+EXAMPLES = 3
+"""How many different functions stand in turn for an arbitrary one."""
+
+
+class Decision(NamedTuple):
+    """True, False or None for undecided. The last two have a reason, which a witness's equations may complete."""
+
+    verdict: bool | None
+    reason: str = ""
+    witness: tuple[sp.Basic, ...] = ()
 
 
 def decide_equal(left: sp.Basic, right: sp.Basic, by: Simplifier | None = None) -> Decision:
-    left, right = left.doit(), right.doit()
-    if flaw := _flaw(left) or _flaw(right):
-        return None, flaw
-    if left == right:
-        return True, ""
-    difference = left - right
-    for entry in _entries(difference) if difference.is_Matrix else [difference]:
-        verdict, reason = _decide_zero(entry, by)
-        if not verdict:
-            return verdict, reason
-    return True, ""
+    sides = with_plain_integrals(left), with_plain_integrals(right)
+    closed = [carry_out(side) for side in sides]
+    if flaw := _flaw(sp.Tuple(*closed)):
+        return Decision(None, flaw)
+    if closed[0] == closed[1]:
+        return _if_convergent(sp.Tuple(*closed))
+    if not (closed[0].is_Matrix or closed[1].is_Matrix):
+        return _decide_scalars(*sides, closed[0], closed[1], by)
+    for entry in _entries(closed[0] - closed[1]):
+        decision = _decide_scalars(entry, sp.S.Zero, entry, sp.S.Zero, by)
+        if not decision.verdict:
+            return decision
+    return _if_convergent(sp.Tuple(*closed))
 
 
-def decide_positive(expression: sp.Expr) -> Decision:
-    expression = expression.doit()
-    if flaw := _flaw(expression):
-        return None, flaw
-    if expression.is_positive or sp.factor(expression).is_positive:
-        return True, ""
-    for value, where in _samples(expression):
-        if value.is_positive is False:
-            return False, f"The value is {value}{where}."
-    return None, "The sign does not follow from the assumptions, and no point was found at which it is wrong."
+def decide_order(smaller: sp.Expr, larger: sp.Expr, *, strict: bool) -> Decision:
+    """Decide whether smaller < larger, or smaller ≤ larger."""
+
+    def fails(gap: acb) -> bool:
+        return bool(not gap.imag.contains(0) or (gap.real <= 0 if strict else gap.real < 0))
+
+    smaller, larger = with_plain_integrals(smaller), with_plain_integrals(larger)
+    closed = sp.Tuple(carry_out(larger), carry_out(smaller))
+    gap = closed[0] - closed[1]
+    if flaw := _flaw(sp.Tuple(*closed, gap)):
+        return Decision(None, flaw)
+    search = Search(larger, smaller, gap, fails)
+    refuted = partial(
+        _refuted, "The value is" if smaller == 0 else "The side that should be larger exceeds the other by"
+    )
+    if witness := search.among(search.points):
+        return refuted(witness)
+    if search.symbols or search.has_examples or not gap.is_commutative:
+        proved, suspects = prove_sign(gap, strict=strict)
+    else:
+        balls = (search.difference({}, bits) for bits in PRECISIONS)
+        proved, suspects = any(ball is not None and ball.imag.is_zero() and ball.real > 0 for ball in balls), []
+    if proved:
+        return _if_convergent(closed)
+    if witness := _search_harder(search, [search.first_point | suspect for suspect in suspects]):
+        return refuted(witness)
+    if any(_simplifies_to_zero(simplify, gap) for simplify in _simplifiers(None)) and _if_convergent(closed).verdict:
+        return refuted(Witness(search.first_point, acb(0))) if strict else Decision(True)
+    return _open(closed, "The sign is not proved, and no point was found at which it is wrong.")
+
+
+def _decide_scalars(
+    left: sp.Expr, right: sp.Expr, closed_left: sp.Expr, closed_right: sp.Expr, by: Simplifier | None
+) -> Decision:
+    difference, closed = closed_left - closed_right, sp.Tuple(closed_left, closed_right)
+    if by is None and sp.expand(difference) == 0:
+        return _if_convergent(closed)
+    searches = (Search(left, right, difference, lambda gap: not gap.contains(0), seed) for seed in range(EXAMPLES))
+    search, refuted = next(searches), partial(_refuted, "The sides differ by")
+    # The search comes first: it is far cheaper than a simplification that fails, and it catches one that is wrong.
+    if witness := search.among(search.points):
+        return refuted(witness)
+    if any(_simplifies_to_zero(simplify, difference) for simplify in _simplifiers(by)):
+        return _if_convergent(closed)
+    for each in (search, *(searches if search.has_examples else ())):
+        if witness := _search_harder(each, []):
+            return refuted(witness)
+    return _open(closed, "The difference does not simplify to 0, and no point was found at which the sides differ.")
+
+
+def _search_harder(search: Search, suspects: list[dict[sp.Expr, sp.Expr]]) -> Witness | None:
+    points = [*suspects, *search.special_points()]
+    sharper = search.points if search.is_closed else []
+    return (
+        search.among(points)
+        or search.among(points + sharper, PRECISIONS[1])
+        or search.among(suspects + sharper[:1], PRECISIONS[2])
+    )
+
+
+def _simplifiers(by: Simplifier | None) -> Iterator[Simplifier]:
+    yield from [by] if by else []
+    yield from (sp.cancel, _cancel_gammas, sp.simplify, _with_exponentials, _with_plain_roots)
+
+
+def _simplifies_to_zero(simplify: Simplifier, difference: sp.Expr) -> bool:
+    with suppress(OutOfTime, sp.PolynomialError):
+        simple = attempt(partial(simplify, difference))
+        # Python has False == 0, so a verdict must not pass for a value.
+        if isinstance(simple, bool | sp.logic.boolalg.BooleanAtom) or simple is None:
+            raise TypeError(f"`by` returned {simple}; it must return the simplified difference, as sympy.cancel does")
+        return bool(simple == 0)
+    return False
+
+
+def _cancel_gammas(expression: sp.Expr) -> sp.Expr:
+    """Given integer symbols, gammasimp turns to factorials, which lack the duplication formula; so hide that."""
+    plain = {symbol: sp.Dummy(positive=symbol.is_positive) for symbol in expression.free_symbols if symbol.is_integer}
+    return sp.gammasimp(sp.expand_func(expression.xreplace(plain)))
+
+
+def _with_plain_roots(expression: sp.Expr) -> sp.Expr:
+    return sp.simplify(sp.sqrtdenest(expression))
+
+
+def _with_exponentials(expression: sp.Expr) -> sp.Expr:
+    return sp.cancel(sp.expand(expression.rewrite(sp.exp)))
 
 
 def _entries(matrix: sp.Basic) -> sp.Basic:
@@ -57,78 +147,31 @@ def _entries(matrix: sp.Basic) -> sp.Basic:
     return explicit
 
 
-def _flaw(expression: sp.Basic) -> str:
-    if expression.has(sp.Float):
+def _flaw(formula: sp.Basic) -> str:
+    if formula.has(sp.Float):
         return "A formula holds a float, which is not exact; use sympy.Rational."
-    return "A formula is undefined." if expression.has(sp.nan, sp.zoo) else ""
+    return "A formula is undefined." if formula.has(sp.nan, sp.zoo) else ""
 
 
-def _decide_zero(difference: sp.Expr, by: Simplifier | None) -> Decision:
-    if (by or sp.expand)(difference) == 0:
-        return True, ""
-    # A witness is far cheaper than a simplification that fails, and one sample finds nearly all of them.
-    samples = _samples(difference)
-    for simplify in (sp.cancel, _cancel_gammas, sp.simplify, *[None] * TRIALS):
-        value, where = next(samples, (sp.S.Zero, ""))
-        if value.is_zero is False:
-            return False, f"The sides differ by {value}{where}."
-        if simplify and simplify(difference) == 0:
-            return True, ""
-    return None, "The difference does not simplify to 0, and no point was found at which the sides differ."
+def _if_convergent(closed: sp.Basic) -> Decision:
+    """Accept a proof in which integrals or sums with no closed form cancelled, if they exist."""
+    for hidden in closed.atoms(Hidden):
+        try:
+            require_convergence(hidden.operation)
+        except Unconfirmed:
+            return Decision(None, hidden.obstacle)
+    return Decision(True)
 
 
-def _cancel_gammas(expression: sp.Expr) -> sp.Expr:
-    """Given integer symbols, gammasimp turns to factorials, which lack the duplication formula; so hide that."""
-    plain = {symbol: sp.Dummy(positive=symbol.is_positive) for symbol in expression.free_symbols if symbol.is_integer}
-    return sp.gammasimp(sp.expand_func(expression.xreplace(plain)))
+def _refuted(words: str, witness: Witness) -> Decision:
+    choices = tuple(equation(name, value) for name, value in witness.choices.items())
+    if is_infinite(witness.difference):
+        return Decision(False, f"One side is infinite{' at' if choices else '.'}", choices)
+    return Decision(False, f"{words} {rounded(witness.difference, 4)}{' at' if choices else '.'}", choices)
 
 
-def _samples(expression: sp.Expr) -> Iterator[tuple[sp.Expr, str]]:
-    """Yield values at seeded random points that meet the symbols' assumptions. A value that is not certain is NaN.
-
-    The first point lies in (0, 1) where it can, which is inside most domains that assumptions cannot express.
-    """
-    generator = random.Random(0)
-    for trial in range(TRIALS):
-        functions = {
-            call.func: _positive_function(len(call.args), generator)
-            for call in sorted(expression.atoms(AppliedUndef), key=sp.default_sort_key)
-            if check_assumptions(sp.S.Half, **call.func._kwargs) and not call.is_rational
-        }
-        concrete = expression
-        for function, example in functions.items():
-            concrete = concrete.replace(function, example)
-        concrete = concrete.doit()
-        point = {
-            symbol: _allowed_value(symbol, generator, () if trial else FRACTIONS)
-            for symbol in sorted(concrete.free_symbols, key=sp.default_sort_key)
-            if symbol.is_Symbol and symbol.is_commutative and not symbol.is_Indexed
-        }
-        choices = {name(*example.variables): example.expr for name, example in functions.items()} | point
-        where = ", ".join(f"{name} = {choice}" for name, choice in choices.items())
-        yield _certain_value(concrete.subs(point).doit()), f" at {where}" if where else ""
-
-
-def _allowed_value(symbol: sp.Symbol, generator: random.Random, preferred: tuple[sp.Expr, ...]) -> sp.Expr:
-    candidates = (*generator.sample(preferred, len(preferred)), *generator.sample(ORDINARY, len(ORDINARY)), *UNUSUAL)
-    return next((value for value in candidates if check_assumptions(value, symbol)), symbol)
-
-
-def _certain_value(number: sp.Expr) -> sp.Expr:
-    # Numerical quadrature and summation can be wrong without a sign, so they are no witnesses.
-    if not number.is_number or number.has(sp.Integral, sp.Sum, sp.Product, sp.Limit, sp.Subs, sp.Derivative):
-        return sp.nan
-    try:
-        coarse, fine = number.evalf(15, strict=True), number.evalf(40, strict=True)
-    except PrecisionExhausted:
-        return sp.nan
-    # SymPy does not track the rounding error of every special function, but such noise changes with the precision.
-    settled = fine.is_infinite or (fine.is_finite and abs(coarse - fine) <= abs(fine) / 10**10)
-    return fine.evalf(4) if settled and fine is not sp.zoo else sp.nan
-
-
-def _positive_function(arity: int, generator: random.Random) -> sp.Lambda:
-    """Return a smooth positive function to stand for an arbitrary one."""
-    variables = sp.symbols(f"s1:{arity + 1}") if arity > 1 else (sp.Symbol("s"),)
-    exponents = (sum(generator.choice(SIZES) * variable / 8 for variable in variables) for _ in range(2))
-    return sp.Lambda(variables, 1 + sum(map(sp.exp, exponents)))
+def _open(closed: sp.Basic, reason: str) -> Decision:
+    obstacles = sorted(hidden.obstacle for hidden in closed.atoms(Hidden))
+    if closed.has(Enclosed):
+        reason += " An enclosure can show that two numbers differ, never that they are equal; bound their distance."
+    return Decision(None, obstacles[0] if obstacles else reason)

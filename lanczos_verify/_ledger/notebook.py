@@ -6,14 +6,20 @@ import re
 from collections.abc import Iterable, Sequence
 from importlib import import_module
 
-from .printing import latex
+import sympy as sp
+
+from .printing import displayed_and_listed, latex
 from .result import COLUMNS, Ledger, Result
+from .step import MARKS, VERBS, Step
 from .typeset import prose
-from .work import MARKS, Step
 
 
 def ledger_table(ledger: Ledger) -> str:
-    return _table([(*COLUMNS, "statement"), *((*result.row(), result.claim.statement) for result in ledger)])
+    def row(result: Result) -> tuple[str, ...]:
+        id, outcome, evidence, faults = result.row()
+        return id, outcome, evidence + " (author's label)" * result.rests_on_author, faults, result.claim.statement
+
+    return _table([(*COLUMNS, "statement"), *map(row, ledger)])
 
 
 def display_result(result: Result) -> None:
@@ -40,12 +46,24 @@ def display_result(result: Result) -> None:
 
 
 def _step(number: int, step: Step) -> list[str]:
-    formulas = [f"$${latex(formula)}$$" for formula in step.formulas]
-    return [
-        f"**{number}** {MARKS[step.status]} {_text(step.full_text)}",
-        *formulas,
-        *([_table(step.table)] if step.table else []),
-    ]
+    blocks = [f"**{number}** {MARKS['stated']} {_text(step.text)}", *map(_display, step.formulas)]
+    if step.table:
+        blocks.append(_table(step.table))
+    if step.status != "stated":
+        displayed, listed = displayed_and_listed(step.tested)
+        blocks += [f"{MARKS[step.status]} *{VERBS[step.status]}:* {_code(step.code)}", *map(_display, displayed)]
+        if listed:
+            blocks.append(f"<details><summary>{len(listed)} as text</summary>{_code(';  '.join(listed))}</details>")
+        blocks += [_text(step.detail), *map(_display, step.witness)]
+    return blocks
+
+
+def _display(formula: sp.Basic) -> str:
+    return f"$${latex(formula)}$$"
+
+
+def _code(text: str) -> str:
+    return f"<code>{_escape(' '.join(text.split()))}</code>" if text else ""
 
 
 def _table(rows: Sequence[Iterable[str]]) -> str:

@@ -5,12 +5,32 @@ from collections.abc import Iterable, Sequence
 from html import escape
 from importlib import metadata, resources
 
+import sympy as sp
+
 from .claim import EVIDENCE
+from .printing import displayed_and_listed
 from .result import COLUMNS, Ledger, Result
+from .step import LEGEND, MARKS, VERBS, Status, Step
 from .typeset import mathml, prose
-from .work import LEGEND, MARKS, Step
 
 POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
+PAPER = "Consistent Estimation of Conditional Cumulants in the Empirical Bayes Framework (Extended Abstract)"
+AUTHORS = "Tang Liu, Alex Dytso, H. Vincent Poor and Shlomo Shamai (Shitz)"
+MODEL = (
+    "Y = X + N, where N is normal with mean 0 and variance σ², and independent of X. Only Y is seen, in n independent "
+    "copies. f is the density of Y, m(y) the posterior mean, and κ_k(y) the k-th cumulant of X given Y = y."
+)
+EQUATIONS = {
+    "(1), (2)": "K(t|y) = log E[exp(tX) | Y = y], and κ_k(y) is its k-th derivative at t = 0.",
+    "(3)": "m(y) = y + σ² f′(y)/f(y).",
+    "(4)": "κ_(k+1)(y) = σ^(2k) m^(k)(y).",
+    "(5)": "D_h^(n) f(x) = (c_n/h^n) ∫ f(x + ht) P_n(t) dt over [−1, 1], where P_n is Legendre's polynomial.",
+    "(6)": "D_h^(n) f(x) = f^(n)(x) + O(h²).",
+    "(7)": "κ̂_(k+1)(y) = σ^(2k) D_h^(k) m̂(y).",
+    "(8)": "m̂(y) = y + σ² f̂′(y)/f̂(y), where f̂ is the Gaussian kernel estimate of f with bandwidth a.",
+    "Theorem 1": "Let E[X²] < ∞, 0 < w < u < 1/8, a = n^−u, t_n = σ²√(w log n)/3 and h_n = (C n^(w−u))^(1/(k+1)). With "
+    "probability tending to 1, the error of κ̂_k on |y| ≤ t_n/2 is below C̃ t_n n^(−2(u−w)/(k+1)).",
+}
 
 
 def page(ledger: Ledger) -> str:
@@ -28,6 +48,7 @@ def page(ledger: Ledger) -> str:
 </head>
 <body>
 <h1 id="_top">Ledger of claims</h1>
+{_paper() if any(result.topic for result in ledger) else ""}
 <p class="{"tally" if ledger.ok else "tally surprise"}">{escape(ledger.tally())}</p>
 <p>Each claim is argued by a check, and the same check must reject wrong variants that are planted in it. {LEGEND}</p>
 {_definitions(EVIDENCE.items())}
@@ -39,6 +60,14 @@ def page(ledger: Ledger) -> str:
 """
 
 
+def _paper() -> str:
+    return (
+        f"<p>On <cite>{PAPER}</cite>, by {AUTHORS}, and on the theory around it. The arguments here are not the "
+        f"authors', and have not been peer reviewed.</p><p>{prose(MODEL)} The paper states:</p>"
+        f"{_definitions(EQUATIONS.items())}"
+    )
+
+
 def _overview(topics: list[tuple[str, list[Result]]]) -> str:
     rows = []
     for title, results in topics:
@@ -46,14 +75,16 @@ def _overview(topics: list[tuple[str, list[Result]]]) -> str:
         for result in results:
             id, _, evidence, faults = result.row()
             link = f'<a href="#{id}">{id}</a><div class="note">{prose(result.claim.statement)}</div>'
-            rows.append(_row("td", [link, _badge(result), evidence, faults]))
+            rows.append(
+                _row("td", [link, _badge(result), evidence + " (author's label)" * result.rests_on_author, faults])
+            )
     return f'<table class="overview">{_row("th", COLUMNS)}{"".join(rows)}</table>'
 
 
 def _claim(result: Result) -> str:
     faults = (
         f'<li class="{"checked" if fault.rejected else "false"}">{"Rejected" if fault.rejected else "Missed"}: '
-        f'{prose(fault.description)}<div class="note">{prose(fault.reason)}</div></li>'
+        f'{prose(fault.description)}<div class="note">{prose(fault.words)} {_witness(fault.witness)}</div></li>'
         for fault in result.faults
     )
     return f"""
@@ -68,11 +99,7 @@ def _claim(result: Result) -> str:
 
 
 def _step(step: Step) -> str:
-    parts = [
-        f'<span class="mark {step.status}" title="{step.status}">{MARKS[step.status]}</span>',
-        prose(step.full_text),
-    ]
-    parts += [f'<div class="wide">{mathml(formula)}</div>' for formula in step.formulas]
+    parts = [_mark("stated"), prose(step.text), *map(_display, step.formulas)]
     if step.table:
         rows = (_row("td" if index else "th", map(prose, row)) for index, row in enumerate(step.table))
         parts.append(f'<div class="wide"><table>{"".join(rows)}</table></div>')
@@ -80,7 +107,30 @@ def _step(step: Step) -> str:
         parts.append(
             f'<img alt="{escape(step.text)}" src="data:image/svg+xml;base64,{base64.b64encode(image).decode()}">'
         )
+    if step.status != "stated":
+        parts.append(_test(step))
     return f"\n<li>{''.join(parts)}</li>"
+
+
+def _test(step: Step) -> str:
+    displayed, listed = displayed_and_listed(step.tested)
+    parts = [_mark(step.status), f"{VERBS[step.status]}: <code>{escape(step.code)}</code>", *map(_display, displayed)]
+    if listed:
+        lines = "".join(f"<p><code>{escape(line)}</code></p>" for line in listed)
+        parts.append(f"<details><summary>{len(listed)} as text</summary>{lines}</details>")
+    return f'<div class="test">{"".join(parts)}{prose(step.detail)} {_witness(step.witness)}</div>'
+
+
+def _mark(status: Status) -> str:
+    return f'<span class="mark {status}" title="{status}">{MARKS[status]}</span>'
+
+
+def _display(formula: sp.Basic) -> str:
+    return f'<div class="wide">{mathml(formula)}</div>'
+
+
+def _witness(equations: tuple[sp.Basic, ...]) -> str:
+    return ", ".join(mathml(equation, display="inline") for equation in equations)
 
 
 def _badge(result: Result) -> str:

@@ -6,11 +6,15 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
 
+import sympy as sp
+
 from .claim import EVIDENCE, Claim, Outcome
-from .topics import title_of
-from .work import Step
+from .printing import one_line
+from .step import Step, with_witness
 
 COLUMNS = ("claim", "outcome", "evidence", "faults rejected")
+OWN_TOPIC = "Your claims"
+SHORT = 100
 
 
 @dataclass(frozen=True)
@@ -19,7 +23,12 @@ class FaultResult:
 
     description: str
     rejected: bool
-    reason: str
+    words: str
+    witness: tuple[sp.Basic, ...] = ()
+
+    @property
+    def reason(self) -> str:
+        return with_witness(self.words, self.witness)
 
 
 @dataclass(frozen=True, repr=False)
@@ -35,6 +44,17 @@ class Result:
     steps: tuple[Step, ...]
     faults: tuple[FaultResult, ...]
     seconds: float
+    topic: str | None = None
+    """The title under which a built-in claim stands. A user's own claim has none."""
+
+    @property
+    def rests_on_author(self) -> bool:
+        """Whether only a user's word ties the tests to the statement and to its label."""
+        return self.topic is None
+
+    def tested(self) -> list[str]:
+        """Return, as text, each relation or condition that was tested."""
+        return [line for step in self.steps for line in (*map(one_line, step.tested), step.code) if line]
 
     @property
     def faults_rejected(self) -> int:
@@ -48,10 +68,17 @@ class Result:
     def details(self) -> list[tuple[str, str]]:
         """Return the labelled lines that stand between the statement and the steps."""
         claim = self.claim
+        evidence = f"{claim.evidence} ({EVIDENCE[claim.evidence]})"
         lines = [
             ("Outcome", self.outcome + ("" if self.ok else f", but recorded as {claim.expected}")),
             ("Because", self.reason),
-            ("Evidence", f"{claim.evidence} ({EVIDENCE[claim.evidence]})"),
+            ("Evidence", f"the author's label is {evidence}" if self.rests_on_author else evidence),
+            (
+                "Tested",
+                f"{self._tests()}. That this settles the statement is the author's word."
+                if self.rests_on_author
+                else "",
+            ),
             ("Scope", claim.scope),
             ("Assumes", "; ".join(claim.assumptions)),
         ]
@@ -68,18 +95,29 @@ class Result:
             "outcome": self.outcome,
             "evidence": self.claim.evidence,
             "faults_rejected": self.faults_rejected,
-            "topic": title_of(self.claim),
+            "topic": self.topic or OWN_TOPIC,
             "expected": self.claim.expected,
             "reason": self.reason,
             "assumptions": list(self.claim.assumptions),
             "scope": self.claim.scope,
-            "faults": [vars(fault) for fault in self.faults],
+            "faults": [
+                {"description": fault.description, "rejected": fault.rejected, "reason": fault.reason}
+                for fault in self.faults
+            ],
             "seconds": round(self.seconds, 3),
+            **({"evidence_by": "author", "tested": self.tested()} if self.rests_on_author else {}),
         }
 
     def __repr__(self) -> str:
         faults = f"{self.faults_rejected} of {len(self.faults)} faults rejected"
-        return f"{self.claim.id}: {self.outcome} ({self.claim.evidence}; {faults})"
+        evidence: str = self.claim.evidence
+        if self.rests_on_author:
+            evidence = f"author's label: {evidence}; tested: {self._tests()}"
+        return f"{self.claim.id}: {self.outcome} ({evidence}; {faults})"
+
+    def _tests(self) -> str:
+        first, *others = self.tested() or ["nothing"]
+        return (first if len(first) <= SHORT else f"{first[:SHORT]}…") + (f", and {len(others)} more" if others else "")
 
     def __str__(self) -> str:
         from .terminal import derivation, plain
@@ -101,7 +139,7 @@ class Ledger(list[Result]):
         return all(result.ok for result in self)
 
     def by_topic(self) -> list[tuple[str, list[Result]]]:
-        return [(title, list(results)) for title, results in groupby(self, lambda result: title_of(result.claim))]
+        return [(title or OWN_TOPIC, list(results)) for title, results in groupby(self, lambda result: result.topic)]
 
     def tally(self) -> str:
         """Count the outcomes in a sentence."""

@@ -10,9 +10,9 @@ from rich.table import Table
 from rich.text import Text
 
 from .claim import EVIDENCE, Claim
-from .printing import drawing
+from .printing import displayed_and_listed, drawing, one_line
 from .result import COLUMNS, Ledger, Result
-from .work import LEGEND, MARKS, Step
+from .step import LEGEND, MARKS, VERBS, Step
 
 COLOURS = {"holds": "green", "refuted": "magenta", "undecided": "yellow", "checked": "green", "false": "red"}
 NARROW = 80
@@ -32,7 +32,7 @@ def catalogue(claims: Iterable[Claim]) -> Table:
 
 
 def overview(ledger: Ledger, width: int = NARROW) -> Iterator[RenderableType]:
-    """Yield the table of outcomes, then each statement that does not hold, then the legend and the tally."""
+    """Yield the table of outcomes, each statement that is a user's or does not hold, the legend and the tally."""
     wide = width >= ROOM_FOR_STATEMENTS
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for name in COLUMNS:
@@ -40,14 +40,16 @@ def overview(ledger: Ledger, width: int = NARROW) -> Iterator[RenderableType]:
     if wide:
         table.add_column("statement")
     for title, results in ledger.by_topic():
-        table.add_row(Text(title, "bold"))
+        table.add_row(
+            Text(title, "bold"), "", Text("author's" if any(each.rests_on_author for each in results) else "")
+        )
         for result in results:
             id, outcome, *rest = result.row()
             cells = [Text(f"  {id}"), Text(outcome, COLOURS[outcome] if result.ok else "bold red"), *map(Text, rest)]
             table.add_row(*cells, *([Text(result.claim.statement)] if wide else []))
     yield table
     for result in ledger:
-        if result.outcome != "holds" or not result.ok:
+        if result.outcome != "holds" or not result.ok or result.rests_on_author:
             yield from _heading(result)
     used = {result.claim.evidence for result in ledger}
     yield Padding(_labelled(entry for entry in EVIDENCE.items() if entry[0] in used), (1, 0), expand=False)
@@ -72,14 +74,10 @@ def _heading(result: Result) -> Iterator[RenderableType]:
 
 
 def _step(number: int, step: Step, width: int) -> Iterator[RenderableType]:
-    line = Table.grid(padding=(0, 1))
-    line.add_row(
-        Text(f"{number:2} ").append(MARKS[step.status], COLOURS.get(step.status, "dim")),
-        Text(step.full_text + (" (--report draws this plot.)" if step.draw else "")),
+    yield _marked(
+        f"{number:2}", Text(MARKS["stated"], "dim"), step.text + (" (--report draws this plot.)" if step.draw else "")
     )
-    yield Padding(line, (1, 0, 0, 0), expand=False)
-    for formula in step.formulas:
-        yield Padding(Text(_formula(formula, width - INDENT)), (1, 0, 0, INDENT), expand=False)
+    yield from _drawn(step.formulas, width)
     if step.table:
         header, *rows = (map(Text, row) for row in step.table)
         table = Table(box=box.SIMPLE_HEAD, show_edge=False)
@@ -88,6 +86,25 @@ def _step(number: int, step: Step, width: int) -> Iterator[RenderableType]:
         for row in rows:
             table.add_row(*row)
         yield Padding(table, (1, 0, 0, INDENT), expand=False)
+    if step.status != "stated":
+        displayed, listed = displayed_and_listed(step.tested)
+        yield _marked("  ", Text(MARKS[step.status], COLOURS[step.status]), f"{VERBS[step.status]}: {step.code}")
+        yield from _drawn(displayed, width)
+        for paragraph in filter(None, [";  ".join(listed), step.finding]):
+            yield Padding(Text(paragraph), (1, 0, 0, INDENT), expand=False)
+
+
+def _marked(margin: str, mark: Text, text: str) -> RenderableType:
+    line = Table.grid(padding=(0, 1))
+    line.add_column(no_wrap=True)
+    line.add_column(overflow="fold")
+    line.add_row(Text(f"{margin} ").append(mark), Text(text))
+    return Padding(line, (1, 0, 0, 0), expand=False)
+
+
+def _drawn(formulas: Iterable[sp.Basic], width: int) -> Iterator[RenderableType]:
+    for formula in formulas:
+        yield Padding(Text(_formula(formula, width - INDENT)), (1, 0, 0, INDENT), expand=False)
 
 
 def _formula(formula: sp.Basic, width: int) -> str:
@@ -97,7 +114,7 @@ def _formula(formula: sp.Basic, width: int) -> str:
         return drawn
     if isinstance(formula, sp.Equality):
         return f"{_formula(formula.lhs, width)}\n  =\n{_formula(formula.rhs, width)}"
-    return str(formula)
+    return one_line(formula)
 
 
 def _labelled(lines: Iterable[tuple[str, str]]) -> Table:

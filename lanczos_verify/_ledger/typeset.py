@@ -36,12 +36,12 @@ def prose(text: str, escape: Callable[[str], str] = html.escape) -> str:
     return "".join(pieces) + escape(text[position:])
 
 
-def mathml(formula: sp.Basic) -> str:
+def mathml(formula: sp.Basic, display: str = "block") -> str:
     """Typeset a formula as MathML, which browsers draw without scripts."""
     from latex2mathml.converter import convert_to_element
 
     try:
-        root = convert_to_element(latex(formula), display="block")
+        root = convert_to_element(latex(formula), display=display)
     except Exception:  # The converter's errors share no base class, and an odd symbol name can raise any of them.
         return f"<pre>{html.escape(drawing(formula))}</pre>"
     # The library's own serialiser unescapes its whole output, which would let a symbol's name become markup.

@@ -1,19 +1,26 @@
 """A user's parametric density, cut into smooth pieces, and expectations under it."""
 
 from collections.abc import Sequence
-from functools import cmp_to_key
 from itertools import pairwise
 from typing import Any, TypeAlias
 
 import sympy as sp
 
+from .._balls.direct.integrals import is_infinite
+from .._balls.direct.program import Unsettled
 from .._balls.numbers import exact, interval
-from .integrals import Piece, closed_form, general_form, spot_check, tidy
+from .calculus import confirm
+from .calculus.cutting import Piece, cut, tests_in
+from .calculus.forms import Conditional, closed_form, tidy
+from .calculus.guesses import guesses
+from .calculus.trials import Point
+from .notation import named
+from .time_limit import OutOfTime
 
 Support: TypeAlias = tuple[sp.Symbol, Any, Any]
 Parameters: TypeAlias = sp.Symbol | Sequence[sp.Symbol]
 
-CORNERS = (sp.Abs, sp.sign, sp.Heaviside, sp.Max, sp.Min)
+PROBES = 16
 
 
 class Family:
@@ -36,10 +43,15 @@ class Family:
         self.variable = self.reals[self.observation] = sp.Dummy(self.observation.name, real=True, **facts)
         self.parameters = [self.inward(symbol) for symbol in self.given]
         self.density = self.inward(density)
-        self.pieces = [piece for piece in self._cut(Piece(lower, upper, self.density)) if piece.formula != 0]
+        self.whole = Piece(lower, upper, self.density)
+        pieces = cut(self.whole, self.variable)
+        confirm.require_no_other_roots(tests_in(self.density, self.variable), pieces, self.variable)
+        self.pieces = [piece for piece in pieces if piece.formula != 0]
         if not self.pieces:
             raise ValueError(f"the density {density} is 0 on all of its support; check the limits")
-        self.domain = self._domain()
+        mass = closed_form(self.pieces, self.variable)
+        self.domain = sp.And(*(mass.conditions if mass else ()), lower <= upper)
+        self._require_unit_mass(mass)
 
     def inward(self, formula: sp.Basic) -> sp.Expr:
         return formula.xreplace(self.reals)
@@ -54,22 +66,47 @@ class Family:
             heights = [piece.formula.subs(self.variable, left.upper) for piece in (left, right)]
             if left.upper != right.lower or sp.simplify(heights[0] - heights[1]) != 0:
                 edges += [left.upper, right.lower]
-        edges += [test for piece in self.pieces for test in _tests(piece.formula, self.variable)]
+        edges += [test for piece in self.pieces for test in tests_in(piece.formula, self.variable)]
         return [edge for edge in edges if edge.has(*self.parameters)]
 
-    def _domain(self) -> set[sp.Basic]:
-        """Check that the mass is 1, and return the conditions on the symbols that this takes."""
-        mass, conditions = closed_form(self.pieces, self.variable) or (None, set())
-        # A closed form that cannot be found, or reduced to 1, is judged at a point.
-        if mass is not None and (mass := tidy(mass)) == 1:
-            return conditions
-        if not spot_check(self.pieces, self.variable, (sp.S.One, conditions), self.pieces):
-            found = "not found to be 1" if mass is None else f"{self.outward(mass)}, not 1"
+    def observations(self, point: Point) -> list[sp.Expr]:
+        """Return values of the variable that are spread over its support, at one value of the symbols."""
+        lower, upper = sp.Tuple(self.whole.lower, self.whole.upper).xreplace(point)
+        if lower.is_finite and upper.is_finite:
+            places = [lower + (upper - lower) * step / PROBES for step in range(PROBES + 1)]
+        else:
+            distances = [sp.Rational(step**2, PROBES) for step in range(1, PROBES + 1)]
+            starts = (0 if end.is_infinite else end for end in (lower, upper))
+            above, below = (
+                [start + side * far for far in distances] for start, side in zip(starts, (1, -1), strict=True)
+            )
+            places = (above if upper.is_infinite else []) + (below if lower.is_infinite else [])
+        return sorted({sp.floor(place) if self.variable.is_integer else place for place in places})
+
+    def is_no_density(self, point: Point) -> bool:
+        """Whether these values of the symbols lie outside the family, though their assumptions allow them."""
+        density = self.density.xreplace(point)
+        if density.has(sp.nan, sp.zoo) or self.domain.xreplace(point) == sp.false:
+            return True
+        try:
+            heights = (confirm.value_at(density, {self.variable: place}) for place in self.observations(point))
+            if any(height is not None and (height.real < 0 or not height.imag.contains(0)) for height in heights):
+                return True
+            mass = confirm.direct_total(self.pieces, self.variable, point).value
+        except Unsettled:
+            return False
+        return bool(mass.is_zero()) or is_infinite(mass)
+
+    def _require_unit_mass(self, guess: Conditional | None) -> None:
+        try:
+            confirm.first_confirmed([sp.S.One], self.pieces, self.variable, self.domain, self.is_no_density)
+        except confirm.Unconfirmed as error:
+            is_wrong = guess is not None and isinstance(error, confirm.Wrong) and tidy(guess.value) != 1
+            found = f"{named(tidy(guess.value))}, not 1" if guess and is_wrong else f"not found to be 1: {error}"
             raise ValueError(
                 f"the density's mass is {found}; normalise it, declare positive parameters with positive=True, "
                 "and declare the observation with integer=True if it is a count"
-            )
-        return conditions
+            ) from None
 
     def expectation(self, function: sp.Expr | Sequence[sp.Expr]) -> sp.Expr:
         """Return the mean of a function of the variable, or of one function for each piece.
@@ -80,58 +117,20 @@ class Family:
         if len(set(functions)) == 1 and not functions[0].has(self.variable):
             return functions[0]
         parts = [
-            part
-            for piece, factor in zip(self.pieces, functions, strict=True)
-            for part in self._cut(piece._replace(formula=piece.formula * factor))
+            piece._replace(formula=piece.formula * factor) for piece, factor in zip(self.pieces, functions, strict=True)
         ]
-        result = closed_form(parts, self.variable)
-        trusted = result is not None
-        # The general integrator's answer would need confirming, so do not wait for it if quadrature cannot.
-        if not trusted and spot_check(parts, self.variable, (sp.S.Zero, self.domain), self.pieces) is not None:
-            result = None if self.variable.is_integer else general_form(parts, self.variable)
-        confirmed = result is not None and spot_check(parts, self.variable, result, self.pieces)
-        if result is None or not (trusted if confirmed is None else confirmed):
-            raise ValueError(
-                f"SymPy finds no reliable closed form for the mean of {self.outward(functions[0])}, which may not "
-                "exist; declare the signs of the symbols, or measure it with estimators.classical.assess"
-            )
-        return sp.Piecewise((tidy(result[0]), sp.And(*result[1] - self.domain)))
-
-    def _cut(self, piece: Piece) -> list[Piece]:
-        """Cut a piece wherever a condition or an absolute value switches."""
-        formula = piece.formula.replace(
-            lambda node: isinstance(node, CORNERS) and node.has(self.variable), lambda node: node.rewrite(sp.Piecewise)
+        known = set(sp.And.make_args(self.domain))
+        answers = (
+            sp.Piecewise((tidy(guess.value), sp.And(*guess.conditions - known)))
+            for guess in guesses(parts, self.variable)
         )
-        tests = _tests(formula, self.variable)
-        if not tests or self.variable.is_integer:
-            return [piece]
-        unsigned = sp.Dummy(real=True)
-        roots = {
-            root for test in tests for root in sp.solve((test.lhs - test.rhs).subs(self.variable, unsigned), unsigned)
-        }
-        inside = [root for root in roots if self._compare(piece.lower, root) < 0 < self._compare(piece.upper, root)]
-        cuts = [piece.lower, *sorted(inside, key=cmp_to_key(self._compare)), piece.upper]
-        pieces = []
-        for lower, upper in pairwise(cuts):
-            within = upper - 1 if lower == -sp.oo else lower + 1 if upper == sp.oo else (lower + upper) / 2
-            verdicts = {
-                test: test.func(sp.factor((test.lhs - test.rhs).subs(self.variable, within)), 0) for test in tests
-            }
-            pieces.append(Piece(lower, upper, formula.xreplace(verdicts)))
-        return pieces
-
-    def _compare(self, first: sp.Expr, second: sp.Expr) -> int:
-        sign = sp.sign(first - second)
-        if not sign.is_Integer:
+        try:
+            return confirm.first_confirmed(answers, parts, self.variable, self.domain, self.is_no_density)
+        except (confirm.Unconfirmed, OutOfTime) as error:
             raise ValueError(
-                f"the formula changes at {self.outward(second)}, which may be on either side of {self.outward(first)}; "
-                "declare the signs of the symbols, or write the parameter so that the order is fixed"
-            )
-        return int(sign)
-
-
-def _tests(formula: sp.Expr, variable: sp.Symbol) -> list[sp.Basic]:
-    return [test for test in formula.atoms(sp.core.relational.Relational) if test.has(variable)]
+                f"there is no reliable closed form for the mean of {named(functions[0])}, which may not exist: "
+                f"{error}; declare the signs of the symbols, or measure it with estimators.classical.assess"
+            ) from None
 
 
 def expression(name: str, value: object) -> sp.Expr:

@@ -9,10 +9,11 @@ from typing import NamedTuple
 
 import sympy as sp
 
+from .calculus.forms import tidy
 from .family import Family, Parameters, Support, expression, parameter_list, real_symbols
-from .integrals import tidy
 from .maximizer import maximizer
 from .sample import Sample, sample_size
+from .time_limit import limited
 
 
 class EstimatorMoments(NamedTuple):
@@ -39,6 +40,7 @@ def score(density: sp.Expr, parameter: Parameters) -> sp.Expr:
     return _shaped(slopes, parameter).xreplace({real: symbol for symbol, real in reals.items()})
 
 
+@limited
 def fisher_information(density: sp.Expr, support: Support, parameter: Parameters) -> sp.Expr:
     """Return J = E[score scoreᵀ] for one observation. A support that depends on the parameter is refused.
 
@@ -54,6 +56,7 @@ def fisher_information(density: sp.Expr, support: Support, parameter: Parameters
     return information[0] if isinstance(parameter, sp.Symbol) else information
 
 
+@limited
 def cramer_rao_bound(
     density: sp.Expr,
     support: Support,
@@ -65,6 +68,7 @@ def cramer_rao_bound(
     """Return (nJ)⁻¹, the least covariance of an unbiased estimator from n independent observations.
 
     With `target`, a function g of the parameters, return the bound ∇gᵀ (nJ)⁻¹ ∇g on estimating that instead.
+    J may then be singular, as long as ∇g lies in its range.
 
     >>> y, rate, n = sp.symbols("y x n", positive=True)
     >>> cramer_rao_bound(rate * sp.exp(-rate * y), (y, 0, sp.oo), rate, samples=n)
@@ -73,19 +77,23 @@ def cramer_rao_bound(
     family, count = Family(density, support, parameter), sample_size(samples)
     information = _information(family)
     determinant = tidy(information.det(method="berkowitz"))
-    if determinant == 0:
-        raise ValueError(
-            f"the Fisher information {family.outward(information).tolist()} is singular, so no unbiased estimator has "
-            "a finite variance; the parameters are not identifiable, so drop or combine some"
-        )
-    bound = information.adjugate() / (determinant * count)
+    gradients = sp.eye(information.rows)
     if target is not None:
-        gradient = sp.Matrix([family.inward(expression("target", target))]).jacobian(family.parameters)
-        bound = gradient * bound * gradient.T
+        gradients = sp.Matrix([family.inward(expression("target", target))]).jacobian(family.parameters)
+    if determinant != 0:
+        solved = information.adjugate() * gradients.T / determinant
+    elif (solved := _solution(information, gradients.T)) is None:
+        raise ValueError(
+            f"the Fisher information {family.outward(information).tolist()} is singular, and "
+            f"{'the parameters are' if target is None else f'the target {target} is'} not identifiable from it, so no "
+            "unbiased estimator has a finite variance; drop or combine parameters, or pass an identifiable target"
+        )
+    bound = gradients * solved / count
     bound = family.outward(bound.applyfunc(tidy))
     return bound[0] if isinstance(parameter, sp.Symbol) or target is not None else bound
 
 
+@limited
 def maximum_likelihood_estimator(
     density: sp.Expr, support: Support, parameter: Parameters, *, samples: int | sp.Symbol = 1
 ) -> sp.Expr:
@@ -105,6 +113,7 @@ def maximum_likelihood_estimator(
     return family.outward(_shaped(estimates, parameter))
 
 
+@limited
 def estimator_moments(
     estimator: sp.Expr,
     density: sp.Expr,
@@ -139,6 +148,17 @@ def estimator_moments(
     )
     moments = mean, mean - truth, variance, mse
     return EstimatorMoments(*(family.outward(tidy(moment)) for moment in moments))
+
+
+def _solution(matrix: sp.Matrix, right: sp.Matrix) -> sp.Matrix | None:
+    """Solve a singular system. Every solution gives the same bound, and there is none if the target is out of reach."""
+    reduced, pivots = matrix.row_join(right).rref(simplify=tidy)
+    if any(column >= matrix.cols for column in pivots):
+        return None
+    solution = sp.zeros(*right.shape)
+    for row, column in enumerate(pivots):
+        solution[column, :] = reduced[row, matrix.cols :]
+    return solution
 
 
 def _branches(formula: sp.Expr) -> list[tuple[sp.Expr, sp.Basic]]:

@@ -2,7 +2,8 @@
 
 import sympy as sp
 
-from .integrals import tidy
+from .calculus.forms import tidy
+from .rivals import require_unbeaten
 from .sample import Sample
 
 MOST_ORDERED_SAMPLES = 100
@@ -31,6 +32,7 @@ def maximizer(sample: Sample, slopes: list[sp.Expr]) -> list[sp.Expr]:
         )
     if not _is_maximum(sample, equations, hessian, roots[0]):
         raise ValueError(f"the score's only root could not be shown to be a maximum; {REMEDY}")
+    require_unbeaten(sample, roots[0])
     values = [roots[0][symbol] for symbol in family.parameters]
     return [sample.written_out(tidy(value)) for value in values]
 

@@ -1,8 +1,10 @@
 """Notation for showing steps: names that SymPy has no object for, and relations that it must not evaluate."""
 
+import math
 from typing import Any
 
 import sympy as sp
+from flint import acb, arb
 
 
 class Label(sp.Symbol):  # type: ignore[misc]
@@ -49,3 +51,20 @@ def at_most(left: sp.Basic, right: sp.Basic) -> sp.Basic:
 
 def at_least(left: sp.Basic, right: sp.Basic) -> sp.Basic:
     return sp.Ge(left, right, evaluate=False)
+
+
+def named(formula: sp.Basic) -> sp.Basic:
+    """Return a formula for a message, in which stand-ins have the plain names of the user's symbols."""
+    return formula.xreplace({dummy: sp.Symbol(dummy.name) for dummy in formula.atoms(sp.Dummy)})
+
+
+def rounded(value: acb, digits: int = 6) -> sp.Expr:
+    """Return a ball's midpoint for display, to no more digits than it has."""
+
+    def part(number: arb) -> sp.Expr:
+        if not number.is_finite():
+            return sp.oo if number > 0 else -sp.oo
+        known = max(1, min(digits, int(number.rel_accuracy_bits() * math.log10(2))))
+        return sp.S.Zero if number.contains(0) else sp.Float(arb(number.mid()).str(known, radius=False), known)
+
+    return part(value.real) + sp.I * part(value.imag)

@@ -9,8 +9,10 @@ from sympy.utilities.iterables import multiset_partitions
 
 from estimators.arguments import whole_number
 
+from .calculus.confirm import Unconfirmed, first_confirmed
+from .calculus.cutting import Piece
+from .calculus.forms import closed_form, tidy
 from .family import Family
-from .integrals import Piece, closed_form, tidy
 
 MOST_FACTORS = 8
 
@@ -117,9 +119,12 @@ class Sample:
         """Use E[S^−k] = ∫ t^(k−1) E[exp(−tT)]ⁿ dt / Γ(k) over t > 0."""
         t, count = sp.Dummy(positive=True), self.count if self.count.is_positive else sp.Dummy(positive=True)
         transform = self.mean_of(sp.exp(-t * statistic))
-        result = closed_form([Piece(sp.S.Zero, sp.oo, t ** (power - 1) * transform**count)], t)
-        if result is None:
-            raise ValueError("SymPy finds no closed form for this estimator's mean; use estimators.classical.assess")
-        value, conditions = result
+        pieces = [Piece(sp.S.Zero, sp.oo, t ** (power - 1) * transform**count / sp.gamma(power))]
         # The integrand is positive, so where the integral does not converge it is infinite.
-        return sp.Piecewise((value / sp.gamma(power), sp.And(*conditions)), (sp.oo, True)).subs(count, self.count)
+        answers = [guess.piecewise(sp.oo)] if (guess := closed_form(pieces, t)) else []
+        try:
+            return first_confirmed(answers, pieces, t, self.family.domain).subs(count, self.count)
+        except Unconfirmed as error:
+            raise ValueError(
+                f"there is no reliable closed form for this estimator's mean: {error}; use estimators.classical.assess"
+            ) from None

@@ -5,7 +5,7 @@ import sympy as sp
 from .. import priors
 from .._balls.numbers import exact
 from .._reference.certified import certified_cumulants
-from .._theory.euler import half_line_integral
+from .._theory.calculus.euler import half_line_integral
 from .._theory.notation import Label, equation
 from . import Work, claim
 from ._classical_laws import MATRICES, Formula, generic, rational

@@ -3,7 +3,7 @@
 import pytest
 
 import lanczos_verify as lv
-from lanczos_verify._ledger.topics import built_in_claims
+from lanczos_verify.claims._catalogue import built_in_claims
 
 
 @pytest.mark.parametrize("id", built_in_claims())

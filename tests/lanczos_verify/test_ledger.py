@@ -7,8 +7,8 @@ import pytest
 import sympy as sp
 
 import lanczos_verify as lv
-from lanczos_verify._ledger.identity import decide_equal, decide_positive
-from lanczos_verify._ledger.topics import built_in_claims
+from lanczos_verify._ledger.identity import decide_equal, decide_order
+from lanczos_verify.claims._catalogue import built_in_claims
 
 x, p, k = sp.Symbol("x", real=True), sp.Symbol("p", positive=True), sp.Symbol("k", integer=True)
 f = sp.Function("f")
@@ -121,10 +121,10 @@ def test_deciding_equality(left, right, verdict):
 
 
 @pytest.mark.parametrize(
-    ("expression", "verdict"), [(1 - p / (1 + p), True), (p - 1, False), (sp.S.Zero, False), (x**2 - x + 1, None)]
+    ("expression", "verdict"), [(1 - p / (1 + p), True), (p - 1, False), (sp.S.Zero, False), (x**2 - x + 1, True)]
 )
 def test_deciding_a_sign(expression, verdict):
-    assert decide_positive(expression)[0] is verdict
+    assert decide_order(sp.S.Zero, expression, strict=True)[0] is verdict
 
 
 @pytest.mark.parametrize(

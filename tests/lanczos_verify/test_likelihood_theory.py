@@ -108,13 +108,12 @@ def test_moments_that_do_not_exist_are_not_numbers():
     assert lv.estimator_moments(y, *CAUCHY).mean is sp.nan
     mean = lv.estimator_moments(exp(y), *EXPONENTIAL).mean
     assert (mean.subs(a, 2), mean.subs(a, sp.S.Half)) == (2, sp.nan)
-    with pytest.raises(ValueError, match="no reliable closed form"):
-        lv.estimator_moments((y - 1) ** -2, *EXPONENTIAL)
+    assert lv.estimator_moments((y - 1) ** -2, *EXPONENTIAL).mean == oo
 
 
 def test_a_wrong_integral_is_caught_by_quadrature(monkeypatch):
     law = family.Family(*EXPONENTIAL)
-    monkeypatch.setattr(family, "closed_form", lambda *_: (2 / a, set()))
+    monkeypatch.setattr(family, "guesses", lambda *_: [family.Conditional(2 / a)])
     with pytest.raises(ValueError, match="no reliable closed form"):
         law.expectation(law.variable)
 

@@ -10,8 +10,8 @@ from click.testing import CliRunner
 
 import lanczos_verify as lv
 from lanczos_verify._cli import cli
-from lanczos_verify._ledger import parallel
-from lanczos_verify._ledger.topics import built_in_claims
+from lanczos_verify.claims import _parallel as parallel
+from lanczos_verify.claims._catalogue import built_in_claims
 
 CLAIMS = """
 import sympy as sp
@@ -67,7 +67,7 @@ def test_worker_processes_give_the_same_results(monkeypatch):
 
 def test_an_id_shows_its_steps_and_faults_within_the_width():
     text = verify("lanczos-kernel-moments", width=60).stdout
-    assert re.search(r"1 · Rodrigues.*2 ✓ A derivative.*rejected +the factor 2\^n left out", text, re.DOTALL)
+    assert re.search(r"1 · Rodrigues.*2 · A derivative.*✓ Tested.*rejected +the factor 2\^n left out", text, re.DOTALL)
     assert max(map(len, text.splitlines())) <= 60
 
 
@@ -79,7 +79,7 @@ def test_list_shows_every_topic():
 def test_own_claims_are_tabulated(tmp_path, width):
     result = verify("--claims", claims_file(tmp_path, 2), width=width)
     assert re.search(r"square +holds +proved +1/1", result.stdout)
-    assert ("[bold]x + 1[/bold]" in result.stdout) == (width == 150)
+    assert "[bold]x + 1[/bold]" in result.stdout
     assert result.return_value == 0
 
 

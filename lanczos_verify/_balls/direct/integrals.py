@@ -33,6 +33,10 @@ RADIANS_BEFORE_TAIL = 96
 """By then six integrations by parts leave about 5!/96⁶ = 2e-10 of a tail like sin(t)/t."""
 
 
+class NoValue(Unsettled):
+    """One part is proved to be ∞ and another to be −∞."""
+
+
 class Total(NamedTuple):
     """An enclosure, which is ±∞ if it is proved to diverge that way, and roughly the total of the absolute values."""
 
@@ -42,7 +46,7 @@ class Total(NamedTuple):
     def plus(self, other: "Total") -> "Total":
         value = self.value + other.value
         if value.real.is_nan():
-            raise Unsettled("it diverges both upward and downward")
+            raise NoValue("it diverges both upward and downward")
         return Total(value, self.size + other.size)
 
     def times(self, factor: acb | int) -> "Total":

@@ -12,7 +12,7 @@ from ..quadrature.formula import X, translate
 from ..quadrature.intervals import INFINITY, ZERO
 from .integrals import AIM, BITS, NOTHING, Total, bound_beyond, integral, require_decay
 from .program import Program, Unsettled, value_of
-from .waves import Wave, waves
+from .waves import Wave, products, waves
 
 MOST_TERMS = 2**16
 FEWEST_TERMS = 32
@@ -41,6 +41,18 @@ def summation(term: sp.Expr, index: sp.Symbol, first: sp.Expr, last: sp.Expr) ->
         return total
 
 
+def product(factor: sp.Expr, index: sp.Symbol, first: sp.Expr, last: sp.Expr) -> acb:
+    """Enclose a product, or raise Unsettled."""
+    with working(2 * BITS):
+        if first.is_Integer and last.is_Integer and 0 <= last - first < MOST_TERMS:
+            value = math.prod(map(Program(factor, [index]), map(acb, range(first, last + 1))), start=acb(1))
+        else:
+            value = summation(sp.log(factor), index, first, last).value.exp()
+    if not value.is_finite():
+        raise Unsettled("its product does not settle")
+    return value
+
+
 def _added(program: Program, start: int, stop: int) -> Total:
     if stop - start > MOST_TERMS:
         raise Unsettled(f"it has over {MOST_TERMS:,} terms")
@@ -53,7 +65,8 @@ def _added(program: Program, start: int, stop: int) -> Total:
 
 def _geometric(program: Program, term: sp.Expr, index: sp.Symbol, first: int) -> Total | None:
     """Sum until the ratio test makes the rest negligible. None means that the ratios do not end below 1."""
-    majorants = [_without_waves(part) for part in _products(term, index)]
+    # A polynomial's ratio is plain as it is.
+    majorants = [_without_waves(part) for part in products(term, lambda part: not part.is_polynomial(index))]
     start = max(first, 0) + FEWEST_TERMS
     try:
         ratios = [end_of(translate(_ratio(part, index), index), sp.oo, -1) for part in majorants]
@@ -76,21 +89,6 @@ def _geometric(program: Program, term: sp.Expr, index: sp.Symbol, first: int) ->
     while not (error := rest(start)) <= total.size * AIM:
         total, start = total.plus(_added(program, start, 2 * start)), 2 * start
     return total.plus(Total(acb(arb(0, error), arb(0, error)), ZERO))
-
-
-def _products(term: sp.Expr, index: sp.Symbol) -> list[sp.Expr]:
-    """Multiply out the sums in a term, except polynomials, whose ratios are plain as they are."""
-    if term.is_polynomial(index):
-        return [term]
-    if term.is_Add:
-        return [product for part in term.args for product in _products(part, index)]
-    is_power = term.is_Pow and term.base.is_Add and term.exp.is_Integer and term.exp > 0
-    if not (term.is_Mul or is_power):
-        return [term]
-    products = [sp.S.One]
-    for factor in term.args if term.is_Mul else [term.base] * int(term.exp):
-        products = [left * right for left in products for right in _products(factor, index)]
-    return products
 
 
 def _without_waves(product: sp.Expr) -> sp.Expr:
@@ -157,5 +155,5 @@ def _by_parts(wave: Wave, index: sp.Symbol, start: int) -> Total:
         value += turn ** (start + order) * differences[0] / (1 - turn) ** (order + 1)
         differences = [right - left for left, right in pairwise(differences)]
     bound = bound_beyond(wave.amplitude.diff(index, DIFFERENCES), index, sp.Integer(start))
-    error = arb(0, bound / math.prod([abs(1 - turn)] * DIFFERENCES))
+    error = arb(0, bound / abs(1 - turn) ** DIFFERENCES)
     return Total(value + acb(error, error), ZERO)

@@ -1,5 +1,7 @@
 """Writing a formula as a sum of waves c·g(t)·exp(iωt), whose amplitudes g are real and do not oscillate."""
 
+from collections.abc import Callable
+from itertools import product
 from typing import NamedTuple
 
 import sympy as sp
@@ -38,7 +40,8 @@ def waves(formula: sp.Expr, variable: sp.Symbol) -> list[Wave] | None:
     if any(speed.has(variable) or not speed.is_real for speed in turns.values()):
         return None
     coefficients: dict[tuple[sp.Expr, sp.Expr], sp.Expr] = {}
-    for term in _terms(formula.xreplace(replacements), set(turns)):
+    # What does not turn is left whole, since its terms may cancel in a tail.
+    for term in products(formula.xreplace(replacements), lambda part: part.has(*turns)):
         rest, turned = term.as_independent(*turns, as_Add=False) if turns else (term, sp.S.One)
         powers = {} if turned == 1 else turned.as_powers_dict()
         coefficient, amplitude = rest.as_independent(variable, as_Add=False)
@@ -50,14 +53,15 @@ def waves(formula: sp.Expr, variable: sp.Symbol) -> list[Wave] | None:
     return [Wave(coefficient, *key) for key, coefficient in coefficients.items() if coefficient != 0]
 
 
-def _terms(formula: sp.Expr, turns: set[sp.Symbol]) -> list[sp.Expr]:
-    """Multiply out only what turns, since the rest may cancel in a tail."""
-    if formula.is_Add and formula.has(*turns):
-        return [term for part in formula.args for term in _terms(part, turns)]
+def products(formula: sp.Expr, should_open: Callable[[sp.Expr], bool]) -> list[sp.Expr]:
+    """Return the terms of a formula, with only the chosen parts multiplied out."""
     is_power = formula.is_Pow and formula.base.is_Add and formula.exp.is_Integer and formula.exp > 0
-    if not (formula.has(*turns) and (formula.is_Mul or is_power)):
+    if not ((formula.is_Add or formula.is_Mul or is_power) and should_open(formula)):
         return [formula]
+    if formula.is_Add:
+        return [term for part in formula.args for term in products(part, should_open)]
     terms = [sp.S.One]
     for factor in formula.args if formula.is_Mul else [formula.base] * int(formula.exp):
-        terms = list(sp.Add.make_args(sp.Add(*(left * right for left in terms for right in _terms(factor, turns)))))
+        pairs = product(terms, products(factor, should_open))
+        terms = list(sp.Add.make_args(sp.Add(*(left * right for left, right in pairs))))
     return terms

@@ -1,39 +1,34 @@
-"""Definite integrals and sums in closed form, with the conditions that they need, and a numerical check of them."""
+"""Guessing a definite integral or sum of a formula without corners, with the conditions that it needs."""
 
-import math
-import random
 from collections.abc import Sequence
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
-import mpmath
-import numpy as np
 import sympy as sp
-from sympy.core.assumptions import check_assumptions
 
+from .cutting import Piece
 from .euler import half_line_integral, multiplied_out
-
-Conditional: TypeAlias = tuple[sp.Expr, set[sp.Basic]]
+from .exponentials import exponential_integral
 
 UNEVALUATED = (sp.Integral, sp.Sum, sp.AccumBounds, sp.Limit, sp.meijerg)
-TERMS = 400
-TRIAL_VALUES = (*(sp.Rational(top, 7) for top in (2, 3, 4, 5, 11, 16, 23, 30, 35, 37, 49, -3, -11)), sp.Integer(6))
 
 
-class Piece(NamedTuple):
-    lower: sp.Expr
-    upper: sp.Expr
-    formula: sp.Expr
+class Conditional(NamedTuple):
+    value: sp.Expr
+    conditions: frozenset[sp.Basic] = frozenset()
+
+    def piecewise(self, otherwise: sp.Expr = sp.nan) -> sp.Expr:
+        return sp.Piecewise((self.value, sp.And(*self.conditions)), (otherwise, True))
 
 
 def closed_form(pieces: Sequence[Piece], variable: sp.Symbol) -> Conditional | None:
     """Return a classical integral, or the sum over an integer variable, with its conditions."""
-    return _added([(_sum if variable.is_integer else _integral)(piece, variable) for piece in pieces])
+    return added([(_sum if variable.is_integer else _integral)(piece, variable) for piece in pieces])
 
 
 def general_form(pieces: Sequence[Piece], variable: sp.Symbol) -> Conditional | None:
     """Ask SymPy's general integrator, which is slow, and can return a finite value across a pole."""
     values = [sp.integrate(formula, (variable, lower, upper), heurisch=False) for lower, upper, formula in pieces]
-    return _added([_convergent_branch(value) for value in values])
+    return added([convergent_branch(value) for value in values])
 
 
 def tidy(formula: sp.Expr) -> sp.Expr:
@@ -48,83 +43,50 @@ def tidy(formula: sp.Expr) -> sp.Expr:
     return min(sp.factor(simple), simple, key=sp.count_ops)
 
 
-def spot_check(
-    pieces: Sequence[Piece], variable: sp.Symbol, result: Conditional, density: Sequence[Piece]
-) -> bool | None:
-    """Compare a value with quadrature, at values of the symbols for which quadrature finds all of a density's mass.
-
-    This catches the gross errors of a symbolic integrator. None means that no such values were found.
-    """
-    value, conditions = result
-    formulas = sp.Tuple(*sp.flatten([*pieces, *density]), value)
-    symbols = sorted(formulas.free_symbols - {variable}, key=sp.default_sort_key)
-    choices = [[trial for trial in TRIAL_VALUES if check_assumptions(trial, symbol)] for symbol in symbols]
-    generator = random.Random(0)
-    for _ in range(12 if symbols else 1):
-        point = {symbol: generator.choice(values or [symbol]) for symbol, values in zip(symbols, choices, strict=True)}
-        if sp.And(*conditions).xreplace(point) != sp.true or not value.xreplace(point).is_finite:
-            continue
-        if abs(_numerically(density, variable, point) - 1) < 1e-6:
-            found, claimed = _numerically(pieces, variable, point), complex(value.xreplace(point))
-            if math.isfinite(found):
-                return bool(abs(found - claimed) < 1e-3 * (1 + abs(claimed)))
-    return None
-
-
-def _numerically(pieces: Sequence[Piece], variable: sp.Symbol, point: dict[sp.Symbol, sp.Expr]) -> float:
-    """Return the integral or sum, or NaN if it is not clear."""
-    from scipy.integrate import quad
-
-    total = 0.0
-    for piece in pieces:
-        lower, upper, formula = sp.Tuple(*piece).xreplace(point)
-        try:
-            if variable.is_integer:
-                term = sp.lambdify(variable, formula, "mpmath")
-                terms = [float(term(mpmath.mpf(k))) for k in range(max(lower, -TERMS), min(upper, TERMS) + 1)]
-                cut_off = abs(terms[0]) * bool(lower < -TERMS) + abs(terms[-1]) * bool(upper > TERMS)
-                part, error = math.fsum(terms), TERMS * cut_off
-            else:
-                # Far in a tail, a ratio of overflows is NaN where the integrand is 0.
-                integrand = sp.lambdify(variable, formula, "scipy")
-                with np.errstate(all="ignore"):
-                    part, error, _, *complaint = quad(
-                        lambda y, f=integrand: np.nan_to_num(f(np.float64(y)), posinf=np.inf),
-                        float(lower),
-                        float(upper),
-                        full_output=True,
-                    )
-                error += len(complaint) * (1 + abs(part))
-        except (ArithmeticError, ValueError, TypeError, NameError, IndexError, NotImplementedError):
-            return math.nan
-        total += part if error < 1e-6 * (1 + abs(part)) else math.nan
-    return total
-
-
-def _added(parts: Sequence[Conditional | None]) -> Conditional | None:
-    known = [part for part in parts if part is not None and not part[0].has(*UNEVALUATED)]
+def added(parts: Sequence[Conditional | None]) -> Conditional | None:
+    known = [part for part in parts if part is not None and not part.value.has(*UNEVALUATED)]
     if len(known) < len(parts):
         return None
-    return sp.Add(*(value for value, _ in known)), {need for _, needs in known for need in needs}
+    return Conditional(sp.Add(*(part.value for part in known)), frozenset().union(*(part.conditions for part in known)))
 
 
 def _sum(piece: Piece, variable: sp.Symbol) -> Conditional | None:
     lower, upper, formula = piece
     terms = sp.Add.make_args(sp.expand(formula, power_exp=False, power_base=False, log=False))
-    parts = [_convergent_branch(sp.summation(term, (variable, lower, upper))) for term in terms]
+    parts = [convergent_branch(_summed(term, variable, lower, upper)) for term in terms]
     # A finite sum always converges, whatever SymPy assumed in order to close it.
-    return _added(parts if sp.oo in (upper, -lower) else [(value, set()) for value, _ in parts])
+    return added(parts if sp.oo in (upper, -lower) else [Conditional(part.value) for part in parts])
+
+
+def _summed(term: sp.Expr, index: sp.Symbol, first: sp.Expr, last: sp.Expr) -> sp.Expr:
+    """SymPy sums rᵏ, but not exp(ck)."""
+    ratios: dict[sp.Symbol, sp.Expr] = {}
+
+    def as_power(exponent: sp.Expr) -> sp.Expr:
+        if not exponent.has(index) or (rate := exponent.diff(index)).has(index):
+            return sp.exp(exponent)
+        ratios[ratio := sp.Dummy(positive=rate.is_real)] = sp.exp(rate)
+        return sp.exp(exponent.subs(index, 0)) * ratio**index
+
+    return sp.summation(
+        sp.powsimp(term).replace(sp.exp, as_power) if term.has(sp.exp) else term, (index, first, last)
+    ).xreplace(ratios)
 
 
 def _integral(piece: Piece, variable: sp.Symbol) -> Conditional | None:
     if piece.formula.is_polynomial(variable) and sp.oo not in (piece.upper, -piece.lower):
-        return sp.integrate(piece.formula, (variable, piece.lower, piece.upper)), set()
+        return Conditional(sp.integrate(piece.formula, (variable, piece.lower, piece.upper)))
+    if result := exponential_integral(piece, variable):
+        return Conditional(result[0], frozenset(result[1]))
     u = sp.Dummy(positive=True)
     parts = []
     for formula in _on_half_lines(piece, variable, u):
         result = half_line_integral(formula, u)
-        parts.append(_divergence(formula, u) if result is not None and sp.false in result[1] else result)
-    return _added(parts)
+        if result is None:
+            return None
+        value, conditions = result
+        parts.append(_divergence(formula, u) if sp.false in conditions else Conditional(value, frozenset(conditions)))
+    return added(parts)
 
 
 def _on_half_lines(piece: Piece, variable: sp.Symbol, u: sp.Symbol) -> list[sp.Expr]:
@@ -168,15 +130,22 @@ def _divergence(formula: sp.Expr, u: sp.Symbol) -> Conditional | None:
     ends = [sp.limit(u * formula, u, end) for end in (0, sp.oo)]
     if not any(end.is_zero is False for end in ends) or any(end.has(*UNEVALUATED) for end in ends):
         return None
-    return sp.Add(*(sp.sign(end) * sp.oo for end in ends if end != 0)), set()
+    return Conditional(sp.Add(*(sp.sign(end) * sp.oo for end in ends if end != 0)))
 
 
-def _convergent_branch(value: sp.Expr) -> Conditional:
+def convergent_branch(value: sp.Expr) -> Conditional:
     """Take the branch that SymPy evaluated, wherever it left the other as an integral or a sum."""
     conditions: set[sp.Basic] = set()
 
     def first(choice: sp.Piecewise) -> sp.Expr:
-        conditions.update(sp.And.make_args(choice.args[0].cond))
+        conditions.update({_in_exponents(test) for test in sp.And.make_args(choice.args[0].cond)} - {sp.true})
         return choice.args[0].expr
 
-    return value.replace(lambda node: isinstance(node, sp.Piecewise) and node.has(*UNEVALUATED), first), conditions
+    value = value.replace(lambda node: isinstance(node, sp.Piecewise) and node.has(*UNEVALUATED), first)
+    return Conditional(value.replace(sp.exp_polar, sp.exp), frozenset(conditions))
+
+
+def _in_exponents(test: sp.Basic) -> sp.Basic:
+    """SymPy does not see that exp(−a) < 1 for every positive a."""
+    is_decay = isinstance(test, sp.Lt) and isinstance(test.lhs, sp.exp) and test.rhs == 1
+    return test.lhs.exp < 0 if is_decay else test
