@@ -7,6 +7,7 @@ from typing import ParamSpec, TypeVar, cast
 import numba
 
 from estimators._numerics.cores import usable_cores
+from estimators._numerics.machine_code import cache_machine_code
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -29,11 +30,9 @@ def compiled_sums(function: Callable[P, T]) -> Callable[P, T]:
 
 
 def _compile(function: Callable[P, T], fastmath: bool | set[str]) -> Callable[P, T]:
-    options = {"nogil": True, "error_model": "numpy", "fastmath": fastmath}
-    try:
-        return cast(Callable[P, T], numba.njit(function, cache=True, **options))
-    except RuntimeError:  # Numba can write neither beside the source nor to the user's cache.
-        return cast(Callable[P, T], numba.njit(function, **options))
+    dispatcher = numba.njit(function, nogil=True, error_model="numpy", fastmath=fastmath)
+    cache_machine_code(dispatcher, function)
+    return cast(Callable[P, T], dispatcher)
 
 
 def in_threads(work: Callable[[slice], T], count: int, *, block: int) -> list[T]:
