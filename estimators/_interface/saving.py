@@ -26,10 +26,14 @@ VERSION = 1
 
 
 def save(fit: Fit, path: str | os.PathLike[str]) -> None:
+    with replacing(Path(os.path.realpath(path))) as file:
+        file.write(saved_form(fit))
+
+
+def saved_form(fit: Fit) -> bytes:
     body = encoded(fit)
     document = {"format": FORMAT, "version": VERSION, "sha256": checksum(body), "fit": body}
-    with replacing(Path(os.path.realpath(path))) as file:
-        file.write(json.dumps(document, allow_nan=False, separators=(",", ":")).encode() + b"\n")
+    return json.dumps(document, allow_nan=False, separators=(",", ":")).encode() + b"\n"
 
 
 def checksum(body: Any) -> str:

@@ -26,6 +26,14 @@ def to_floats(cells: pa.Array) -> Floats:
     return np.asarray(np.from_dlpack(floats), np.float64)
 
 
+def from_flags(flags: NDArray[np.bool_]) -> pa.Array:
+    return pa.Array.from_buffers(pa.bool_(), len(flags), [None, pa.py_buffer(np.packbits(flags, bitorder="little"))])
+
+
+def to_flags(cells: pa.Array) -> NDArray[np.bool_]:
+    return np.from_dlpack(cells.cast(pa.uint8())).astype(bool)
+
+
 def from_texts(texts: Sequence[str]) -> pa.Array:
     encoded = [text.encode() for text in texts]
     offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int32)

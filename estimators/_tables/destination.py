@@ -4,7 +4,7 @@ import io
 import os
 import stat
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
@@ -23,14 +23,19 @@ def plot_format(name: str) -> str:
     return suffix
 
 
-def refuse_overlap(source: str, output: str, plot: str | None) -> None:
-    """Refuse to write onto the input, or twice onto one file, by whatever name, link or redirection."""
-    roles = {_identity(source, 0): "the input"}
-    for role, name in (("the output", output), ("the plot", plot)):
-        if name is not None and (identity := _identity(name, 1)) is not None:
-            if identity in roles:
-                raise ValueError(f"{role} would replace {roles[identity]}; give it a file of its own")
-            roles[identity] = role
+def refuse_overlap(read: Mapping[str, str | None], written: Mapping[str, str | None]) -> None:
+    """Refuse to write onto an input, or twice onto one file, by whatever name, link or redirection.
+
+    Each mapping goes from what the user calls a file to its name.
+    """
+    roles = {_identity(name, 0): role for role, name in read.items() if name is not None}
+    for role, name in written.items():
+        if name is None:
+            continue
+        identity = _identity(name, 1) or (STANDARD_STREAM if name in STANDARD_OUTPUT else None)
+        if identity is not None and identity in roles:
+            raise ValueError(f"{role} would replace {roles[identity]}; give it a file of its own")
+        roles[identity] = role
 
 
 def _identity(name: str, descriptor: int) -> object:

@@ -12,6 +12,7 @@ class Hints:
     column: str | None = None
     se_column: str | None = None
     df_column: str | None = None
+    covariate: tuple[str, ...] = ()
     delimiter: str | None = None
     decimal: str | None = None
     header_line: int | None = None

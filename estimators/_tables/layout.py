@@ -169,9 +169,8 @@ def _doubt(rows: Sequence[Record], header: int | None, hints: Hints) -> str | No
 
 
 def _decimal_mark(names: list[str], body: Sequence[Record], delimiter: str, hints: Hints, *, has_header: bool) -> str:
-    positions = (
-        [position for name in hints.number_names for position in matches(names, name)] if len(names) > 1 else [0]
-    )
+    wanted = [*hints.number_names, *hints.covariate]
+    positions = [position for name in wanted for position in matches(names, name)] if len(names) > 1 else [0]
     cells = [(row, row.cells[at].strip(PADDING)) for row in body if len(row.cells) == len(names) for at in positions]
     marked = [(row.first_line, cell) for row, cell in cells if looks_numeric(cell) and re.search("[.,]", cell)]
     if not marked:

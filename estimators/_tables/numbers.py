@@ -13,7 +13,9 @@ MISSING = ("", ".", "na", "n/a", "#n/a", "#na", "<na>", "nan", "null", "none")
 
 PADDING = ' \t\r\n"\N{NO-BREAK SPACE}'
 OTHER_MARK = {".": ",", ",": "."}
-_NUMBER = re.compile(r"[-+−]?((\d+([.,]\d{3})*([.,]\d*)?|[.,]\d+)(e[-+]?\d+)?|inf(inity)?)", re.IGNORECASE)
+GROUPING = "\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}'’"
+"""Marks that set thousands apart, as in France and Switzerland, and are never decimal marks."""
+_NUMBER = re.compile(rf"[-+−]?((\d+([.,{GROUPING}]\d{{3}})*([.,]\d*)?|[.,]\d+)(e[-+]?\d+)?|inf(inity)?)", re.IGNORECASE)
 
 
 class CellError(ValueError):
@@ -43,7 +45,7 @@ def in_thousands(mark: str) -> str:
 
 
 def parse_numbers(batch: pa.RecordBatch, column: int, decimal: str = ".", *, grouped: bool = False) -> Floats:
-    """Return one column as floats. With `grouped`, the mark that is not `decimal` may set thousands apart."""
+    """Return one column as floats. With `grouped`, even a lone mark that is not `decimal` sets thousands apart."""
     cells = batch.column(column)
     if pa.types.is_dictionary(cells.type):
         cells = cells.dictionary_decode()
@@ -67,9 +69,13 @@ def _tidy(cells: pa.Array, decimal: str, grouped: bool) -> pa.Array:
     other = OTHER_MARK[decimal]
     cells = pc.replace_substring(pc.ascii_lower(pc.utf8_trim(cells, PADDING)), "\N{MINUS SIGN}", "-")
     cells = pc.if_else(pc.is_in(cells, from_texts(MISSING)), pa.nulls(len(cells), pa.string()), cells)
-    if grouped:
-        has_groups = pc.match_substring_regex(cells, rf"^{in_thousands(other)}(\{decimal}\d*)?$")
-        cells = pc.if_else(has_groups, pc.replace_substring(cells, other, ""), cells)
+    thousands, fraction = rf"[{other}{GROUPING}]\d{{3}}", rf"\{decimal}\d*"
+    has_groups = pc.match_substring_regex(cells, rf"^[-+]?[1-9]\d{{0,2}}({thousands})+({fraction})?$")
+    if has_groups.true_count:
+        if not grouped:
+            # 1,234 could be a slip into the other decimal mark. 1,234.5 and 1,234,567 could not.
+            has_groups = pc.and_not(has_groups, pc.match_substring_regex(cells, rf"^[^{other}]*\{other}\d{{3}}$"))
+        cells = pc.if_else(has_groups, pc.replace_substring_regex(cells, f"[{other}{GROUPING}]", ""), cells)
     if decimal == ",":
         # A point among decimal commas could mean either thing, so it must fail to parse.
         cells = pc.replace_substring(pc.replace_substring(cells, ".", "?"), ",", ".")

@@ -1,44 +1,53 @@
 """The two passes over a table: the first fits, and the second adds each row's posterior."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import reduce
+from itertools import chain, islice
+from operator import add
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from estimators._bayes.fit import PriorFit
 from estimators._fit.fit import fit as fit_sample
 from estimators._fit.fit import summarize
 from estimators._interface.fit import Fit
 from estimators._interface.method import Method
-from estimators._summary.summary import Summary
 from estimators._tables.arrays import from_floats
 from estimators._tables.names import result_names
-from estimators._tables.observations import Observations, Rows
+from estimators._tables.observations import Observations, Rows, Values
 from estimators.arguments import Floats
 
 HELD_ROWS = 1 << 20
 """Observations gathered for one summary. A table with no more than this is fitted just as an array would be."""
 
-UNCERTAINTY = ("sd", "lower", "upper", "lfsr")
+UNCERTAINTY = ("sd", "lower", "upper", "lfsr", "lfdr", "svalue", "qvalue")
 
 
-def fit_rows(batches: Iterable[Rows], method: Method) -> Fit:
-    summary: Summary | None = None
-    held: list[tuple[Floats, float | Floats]] = []
+def has_prior(fit: Fit) -> bool:
+    return hasattr(fit, "posterior")
+
+
+def fit_rows(batches: Callable[[], Iterable[Rows]], method: Method | None) -> Fit:
+    parts = _gathered(batches())
+    first, *more = islice(parts, 2)
+    if first.covariates:
+        raise ValueError("fits do not take covariates yet")
+    if not more:
+        return fit_sample(first.y, first.sigma, method, df=first.df)
+    summaries = (summarize(part.y, part.sigma, method, df=part.df) for part in chain([first], more, parts))
+    return fit_sample(reduce(add, summaries), method=method)
+
+
+def _gathered(batches: Iterable[Rows]) -> Iterator[Values]:
+    held: list[Values] = []
     for rows in batches:
-        if len(rows.y) and sum(len(y) for y, _ in held) >= HELD_ROWS:
-            part = summarize(*_joined(held), method)
-            summary, held = part if summary is None else summary + part, []
-        held.append((rows.y, rows.sigma))
-    if summary is None:
-        return fit_sample(*_joined(held), method)
-    return fit_sample(summary + summarize(*_joined(held), method), method=method)
-
-
-def _joined(parts: list[tuple[Floats, float | Floats]]) -> tuple[Floats, float | Floats]:
-    y, sigma = zip(*parts, strict=True)
-    return np.concatenate(y), sigma[0] if isinstance(sigma[0], float) else np.concatenate(sigma)
+        if len(rows.values.y) and sum(len(part.y) for part in held) >= HELD_ROWS:
+            yield Values.joined(held)
+            held = []
+        held.append(rows.values)
+    yield Values.joined(held)
 
 
 @dataclass(frozen=True)
@@ -46,39 +55,40 @@ class Results:
     """The columns to add."""
 
     order: int
-    uncertainty: bool
-    level: float
-    null: float
     prefix: str
+    settings: dict[str, float]
+    """The level and the null, where the user gave them."""
 
-    @property
-    def names(self) -> list[str]:
-        return [f"kappa_{k + 1}" for k in range(self.order)] + list(UNCERTAINTY if self.uncertainty else ())
+    def names(self, *, with_prior: bool) -> list[str]:
+        return [f"kappa_{k + 1}" for k in range(self.order)] + list(UNCERTAINTY if with_prior else ())
 
-    def compute(self, fit: Fit, rows: Rows) -> list[Floats]:
-        if not len(rows.y):
-            return [rows.y] * len(self.names)
-        if not isinstance(fit, PriorFit):
-            return list(fit.cumulants(rows.y, self.order))
-        posterior = fit.posterior(rows.y, self.order, sigma=rows.sigma, level=self.level, null=self.null)
-        return [*posterior.cumulants, posterior.sd, posterior.lower, posterior.upper, posterior.false_sign_rate]
+    def compute(self, fit: Any, values: Values) -> list[Floats]:
+        names = self.names(with_prior=has_prior(fit))
+        if not len(values.y):
+            return [values.y] * len(names)
+        if not has_prior(fit):
+            return list(fit.cumulants(values.y, self.order))
+        given = {"sigma": values.sigma, "df": values.df, "covariates": values.covariates}
+        columns = fit.posterior(values.y, self.order, **self.settings, **given).to_dict()
+        return [columns[name] for name in names]
 
 
 class Extension:
     """The output table: every row and column of the input, then the results."""
 
-    def __init__(self, observations: Observations, results: Results, *, typed: bool) -> None:
+    def __init__(self, observations: Observations, results: Results, *, with_prior: bool, typed: bool) -> None:
         """`typed` says that the output can tell numbers from text."""
         table, self._results = observations.table, results
-        names = result_names(table.schema.names, results.names, results.prefix)
+        usual_names = results.names(with_prior=with_prior)
+        names = result_names(table.schema.names, usual_names, results.prefix)
         self.notes = [
             f"the input has a column {results.prefix + usual!r}, so that result is called {name!r}"
-            for usual, name in zip(results.names, names, strict=True)
+            for usual, name in zip(usual_names, names, strict=True)
             if name != results.prefix + usual
         ]
-        # y and its standard error are known to be numbers, so they go out in the same form as the results.
+        # Columns that are known to be numbers go out in the same form as the results.
         as_numbers = table.is_all_text and (typed or table.decimal != ".")
-        self._converted = observations.positions if as_numbers else []
+        self._converted = observations.numeric if as_numbers else set()
         self.schema = table.schema
         for position in self._converted:
             self.schema = self.schema.set(position, self.schema.field(position).with_type(pa.float64()))
@@ -90,12 +100,14 @@ class Extension:
             columns = rows.batch.columns
             for position in self._converted:
                 columns[position] = from_floats(rows.numbers[position], ~np.isnan(rows.numbers[position]))
-            columns += [_spread(values, rows) for values in self._results.compute(fit, rows)]
+            columns += [_spread(values, rows) for values in self._results.compute(fit, rows.values)]
             yield pa.RecordBatch.from_arrays(columns, schema=self.schema)
 
 
 def _spread(values: Floats, rows: Rows) -> pa.Array:
     """Return the complete rows' values in their places, with nulls between."""
+    if len(values) == len(rows.complete):
+        return from_floats(values, rows.complete)
     spread = np.zeros(len(rows.complete))
     spread[rows.complete] = values
     return from_floats(spread, rows.complete)

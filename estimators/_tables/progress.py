@@ -1,17 +1,17 @@
-"""A progress bar for one pass over a table."""
+"""A progress bar for the passes over a table."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from estimators._tables.observations import Observations, Rows
 
 
 @contextmanager
-def tracked(observations: Observations, label: str, hidden: bool) -> Iterator[Iterator[Rows]]:
-    """Yield the batches of one pass. On a terminal, a bar follows them, and is erased when the block ends."""
+def tracked(observations: Observations, label: str, hidden: bool) -> Iterator[Callable[[], Iterator[Rows]]]:
+    """Yield a function that starts a pass. On a terminal, a bar follows it, and is erased when the block ends."""
     if hidden or not sys.stderr.isatty():
-        yield iter(observations)
+        yield observations.__iter__
         return
     from rich.console import Console
     from rich.progress import Progress
@@ -24,4 +24,4 @@ def tracked(observations: Observations, label: str, hidden: bool) -> Iterator[It
                 yield rows
                 progress.update(task, completed=observations.table.share_read)
 
-        yield batches()
+        yield batches

@@ -21,7 +21,7 @@ from lanczos_verify._cli.estimate import estimate
 from lanczos_verify._cli.simulate import simulate
 
 KAPPAS = ["kappa_1", "kappa_2", "kappa_3", "kappa_4"]
-RESULTS = [*KAPPAS, "sd", "lower", "upper", "lfsr"]
+RESULTS = [*KAPPAS, "sd", "lower", "upper", "lfsr", "lfdr", "svalue", "qvalue"]
 NORMAL = ("--sigma", 1, "--method", "normal")
 
 rng = np.random.default_rng(0)
@@ -46,16 +46,32 @@ def frame(result):
 
 
 def library_columns(fit, y, **options):
-    posterior = fit.posterior(y, **options)
-    return np.array([*posterior.cumulants, posterior.sd, posterior.lower, posterior.upper, posterior.false_sign_rate])
+    return np.array([*fit.posterior(y, **options).to_dict().values()])
 
 
 def test_the_default_is_the_library_default():
     result = run("in.csv", "--se-column", "se")
     table, fit = frame(result), est.fit(Y, SE)
-    assert list(table) == ["y", "se", *RESULTS]
+    assert list(table) == ["y", "se", *RESULTS] == ["y", "se", *fit.posterior(0, sigma=1).to_dict()]
     np.testing.assert_array_equal(table[RESULTS].T, library_columns(fit, Y, sigma=SE))
-    assert result.stderr == f"{fit}\n"
+    assert result.stderr.removeprefix("Compiling machine code; later runs reuse it.\n") == f"{fit}\n"
+
+
+def test_the_summary_counts_discoveries_against_the_null():
+    said = run("in.csv", *NORMAL, "--null", 2).stderr
+    assert said.endswith(est.fit(Y, 1, est.NormalPrior()).describe(2) + "\n")
+    assert "X = 2" in said
+
+
+@pytest.mark.parametrize("option", [("--df", 6), ("--df-column", "df")])
+def test_degrees_of_freedom_reach_the_library(option):
+    df = np.resize([6.0, 9.0, np.inf, np.nan], 300) if option[0] == "--df-column" else np.full(300, 6.0)
+    pd.DataFrame({"y": Y, "se": SE, "df": df}).to_csv("in.csv", index=False)
+    table, used = frame(run("in.csv", "--se-column", "se", "--method", "normal", *option)), ~np.isnan(df)
+    given = {"sigma": SE[used], "df": df[used] if option[0] == "--df-column" else 6}
+    expected = library_columns(est.fit(Y[used], method=est.NormalPrior(), **given), Y[used], **given)
+    np.testing.assert_array_equal(table[RESULTS][used].T, expected)
+    assert table[RESULTS][~used].isna().all(axis=None)
 
 
 def test_options_reach_the_library_and_every_bit_is_written():
@@ -113,7 +129,7 @@ def test_many_batches_agree_with_one_array(monkeypatch, method):
 
 def test_missing_rows_stay_with_empty_results_and_are_counted():
     result = run("-", *NORMAL, stdin="id,y\na,-3\nb,NA\nc,3\nd,\n")
-    assert result.stdout.splitlines()[2::2] == ["b,NA,,,,,,,,", "d,,,,,,,,,"]
+    assert result.stdout.splitlines()[2::2] == ["b,NA" + "," * len(RESULTS), "d," + "," * len(RESULTS)]
     np.testing.assert_allclose(frame(result)["kappa_1"][::2], [-8 / 3, 8 / 3])
     assert "2 of 4 rows have a missing value" in result.stderr
 
@@ -154,7 +170,7 @@ def test_formulas_stay_text_in_a_spreadsheet(output):
 def test_plain_lines_are_extended_as_they_are():
     lines = ["id,y", "007,-3.0", "008,3.00"]
     written = run("-", *NORMAL, stdin="\n".join(lines)).stdout.splitlines()
-    assert [line.rsplit(",", 8)[0] for line in written] == lines
+    assert [line.rsplit(",", len(RESULTS))[0] for line in written] == lines
 
 
 def test_decimal_commas_become_points_in_y_alone():
@@ -214,6 +230,11 @@ def test_plot(folder, name, start):
         ([*NORMAL, "--order", 17], "past the limit of 16"),
         ([*NORMAL, "--level", 95], "--level is 95.0; pass a probability"),
         ([*NORMAL, "--null", "nan"], "--null is nan"),
+        ([*NORMAL, "--df", 0.5], "--df is 0.5; degrees of freedom are at least 1"),
+        ([*NORMAL, "--df", 4, "--df-column", "se"], "--df N for every row, or --df-column NAME"),
+        ([*NORMAL, "--df-column", "se"], r"line \d, column 'se': the value is 0.*degrees of freedom are at least 1"),
+        (["--se-column", "se", "--df-column", "se"], "both its standard error and the degrees of freedom"),
+        (["--sigma", 1, "--method", "kde", "--df-column", "se"], "kde does not use --df-column"),
         ([*NORMAL, "--bandwidth", 1], "normal does not use --bandwidth.*kde or lanczos"),
         (["--sigma", 1, "--method", "kde", "--step", 1], "kde does not use --step"),
         (["--sigma", 1, "--method", "kde", "--level", 0.95], "kde does not use --level"),

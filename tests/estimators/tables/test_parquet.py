@@ -14,7 +14,7 @@ import pytest
 from estimators._tables import parquet
 
 Y = [-3.0, 3.0]
-FAR = pa.array([datetime(9999, 12, 31), datetime(1, 1, 1, microsecond=1)], pa.timestamp("us"))
+FAR = pa.array([datetime(9999, 12, 31, microsecond=1), datetime(1, 1, 1)], pa.timestamp("us"))
 FINE = pa.array([1_600_000_000_123_456_789, None], pa.timestamp("ns"))
 
 

@@ -108,4 +108,4 @@ def test_a_terminal_gets_progress_bars_and_a_pipe_only_the_table():
     assert process.wait() == 0
     for words in (b"Fitting", b"NormalPrior fit to 20,000", b"Writing", b"100%"):
         assert words in shown
-    assert np.loadtxt("out.csv", delimiter=",", skiprows=1).shape == (20_000, 9)
+    assert np.loadtxt("out.csv", delimiter=",", skiprows=1).shape == (20_000, 12)

@@ -15,7 +15,7 @@ import pytest
 
 from estimators._tables import blocks, text
 from estimators._tables.hints import Hints
-from estimators._tables.observations import Observations
+from estimators._tables.observations import Observations, Variables
 from estimators._tables.source import open_table
 
 CLEAN = "id,y,se\na,1.5,0.5\nb,-0.25,1\nc,30,2.125\n"
@@ -36,8 +36,9 @@ def read(tmp_path):
         else:
             path.write_bytes(content.encode() if isinstance(content, str) else content)
         with open_table(str(path), Hints(**hints)) as table:
-            parts = list(Observations(table, hints.get("column"), hints.get("se_column", 1.0)))
-        y, sigma, complete = (np.hstack([getattr(part, name) for part in parts]) for name in ("y", "sigma", "complete"))
+            parts = list(Observations(table, Variables(hints.get("column"), hints.get("se_column", 1.0))))
+        y, sigma = (np.hstack([getattr(part.values, name) for part in parts]) for name in ("y", "sigma"))
+        complete = np.hstack([part.complete for part in parts])
         return y.tolist(), sigma.tolist(), complete.tolist(), table
 
     return run
@@ -134,6 +135,11 @@ def test_one_column_with_decimal_commas(read):
     assert read("y\n1,5\n1,25\n-3\n")[0] == [1.5, 1.25, -3]
 
 
+@pytest.mark.parametrize(("group", "mark"), [",.", ".,", "\N{NO-BREAK SPACE},", "\N{NARROW NO-BREAK SPACE},", "'."])
+def test_thousands_that_cannot_be_decimals_need_no_option(read, group, mark):
+    assert read(f"n;y\n1;-1{group}234{mark}5\n2;12{group}345{group}678\n")[0] == [-1234.5, 12345678]
+
+
 def test_exact_case_tells_columns_apart(read):
     assert read("Y,y\n1,2\n", column="Y")[0] == [1]
     assert read("Y,y\n1,2\n", column="y")[0] == [2]
@@ -165,7 +171,7 @@ def test_exact_and_uninformative_rows_are_read(read):
         ("y;n\n1,234;1\n12,500;2\n", "line 2: the mark in '1,234'.*--decimal", {"decimal": ","}, [1.234, 12.5]),
         ('y,n\n"1,234",1\n"12,500",2\n', "may be a decimal mark or set thousands", {"decimal": "."}, [1234, 12500]),
         ("y;n\n1.234;1\n900;2\n", "line 2: the mark in '1.234'", {"decimal": ","}, [1234, 900]),
-        ("y;n\n0,5;1\n1.234,5;2\n", r"line 3, column 'y': '1.234,5'.*--decimal", {"decimal": ","}, [0.5, 1234.5]),
+        ("y;n\n0,5;1\n1.234;2\n", r"line 3, column 'y': '1.234'.*--decimal", {"decimal": ","}, [0.5, 1234]),
         ("1,5\n2,25\n", "one number or two cells; pass --decimal , or --delimiter ,", {"decimal": ","}, [1.5, 2.25]),
         ("y\n1,5\n2,25\n", "one number or two cells", {"decimal": ","}, [1.5, 2.25]),
         ("0.5,1\n0.25,2\n", "line 1 holds numbers.*--header-line", {"header_line": 0, "column": "column_2"}, [1, 2]),
