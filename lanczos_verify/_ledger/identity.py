@@ -10,13 +10,13 @@ from flint import acb
 from sympy.matrices.expressions.matexpr import MatrixElement
 
 from .._balls.direct.integrals import is_infinite
-from .._theory.calculus.carry_out import Hidden, carry_out, require_convergence, with_plain_integrals
+from .._theory.calculus.carry_out import OPERATIONS, Hidden, carry_out, require_convergence, with_plain_integrals
 from .._theory.calculus.confirm import PRECISIONS, Unconfirmed
 from .._theory.notation import equation, rounded
 from .._theory.time_limit import OutOfTime, attempt
 from .numbers import Enclosed
 from .sign import prove_sign
-from .witness import Search, Witness
+from .witness import ORDINARY_POINTS, Search, Witness
 
 Simplifier: TypeAlias = Callable[[sp.Expr], sp.Expr]
 
@@ -60,9 +60,12 @@ def decide_order(smaller: sp.Expr, larger: sp.Expr, *, strict: bool) -> Decision
     if flaw := _flaw(sp.Tuple(*closed, gap)):
         return Decision(None, flaw)
     search = Search(larger, smaller, gap, fails)
-    refuted = partial(
-        _refuted, "The value is" if smaller == 0 else "The side that should be larger exceeds the other by"
-    )
+
+    def refuted(witness: Witness) -> Decision:
+        if smaller == 0:
+            return _refuted("The value is", witness)
+        return _refuted("The inequality fails by", witness._replace(difference=-witness.difference))
+
     if witness := search.among(search.points):
         return refuted(witness)
     if search.symbols or search.has_examples or not gap.is_commutative:
@@ -95,7 +98,18 @@ def _decide_scalars(
     for each in (search, *(searches if search.has_examples else ())):
         if witness := _search_harder(each, []):
             return refuted(witness)
+    if _is_another_form(left - right, search):
+        return Decision(True)
     return _open(closed, "The difference does not simplify to 0, and no point was found at which the sides differ.")
+
+
+def _is_another_form(difference: sp.Expr, search: Search) -> bool:
+    """Whether SymPy's own answer makes the difference 0, as the confirmed closed form does at every point tried."""
+    if not (search.is_closed and difference.has(*OPERATIONS)) or search.has_examples:
+        return False
+    if any(search.difference(point, PRECISIONS[0]) is None for point in search.points[:ORDINARY_POINTS]):
+        return False
+    return _simplifies_to_zero(lambda formula: sp.simplify(formula.doit()), difference)
 
 
 def _search_harder(search: Search, suspects: list[dict[sp.Expr, sp.Expr]]) -> Witness | None:
@@ -150,7 +164,7 @@ def _entries(matrix: sp.Basic) -> sp.Basic:
 def _flaw(formula: sp.Basic) -> str:
     if formula.has(sp.Float):
         return "A formula holds a float, which is not exact; use sympy.Rational."
-    return "A formula is undefined." if formula.has(sp.nan, sp.zoo) else ""
+    return "A formula is undefined, as 1/0 and ∞ − ∞ are." if formula.has(sp.nan, sp.zoo) else ""
 
 
 def _if_convergent(closed: sp.Basic) -> Decision:

@@ -30,7 +30,7 @@ class Step:
     code: str = ""
     """The source of a tested condition that is not a formula."""
     detail: str = ""
-    """For a test that did not pass, the obstacle, or the words that lead up to the witness."""
+    """A remark on the test, its obstacle, or the words that lead up to the witness."""
     witness: tuple[sp.Basic, ...] = ()
 
     @property

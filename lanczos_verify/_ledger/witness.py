@@ -112,7 +112,7 @@ class Search:
         watched = {self._closed, *switches(self._closed)}
         moves = [(symbol, value) for symbol in self.symbols for value in changes(symbol, self.first_point, watched)]
         far = [ordinary_point(self.symbols, self._generator, (*EXTREMES, *SIZES)) for _ in range(8 * ORDINARY_POINTS)]
-        return [*self._moved(moves), *far]
+        return [*self._moved(moves), *sorted(far, key=lambda point: len(str(point)))]
 
     def _moved(self, moves: Iterable[tuple[sp.Expr, sp.Expr]]) -> Iterator[Point]:
         return (self.first_point | {symbol: value} for symbol, value in moves if allows(symbol, value))

@@ -17,6 +17,8 @@ from .step import Status, Step
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+SAME_FORM = "The check worked out each side itself, and they came out the same."
+
 
 class Stop(BaseException):
     """Ends a check at a step that is false or undecided. A check's own `except Exception` does not swallow it."""
@@ -56,7 +58,8 @@ class Work:
             decision = self._decide(partial(decide_equal, each.lhs, each.rhs, by))
             if not decision.verdict:
                 self._conclude(text, show, decision, (each,))
-        self._conclude(text, show, Decision(True), equations)
+        is_repeated = all(each.lhs == each.rhs for each in equations)
+        self._conclude(text, show, Decision(True, SAME_FORM if is_repeated else ""), equations)
 
     def positive(self, text: str, expression: Any, *, show: Any = None) -> None:
         """Test that an expression is above 0 wherever its symbols' assumptions allow. It is false only at a witness."""

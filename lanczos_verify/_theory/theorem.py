@@ -21,12 +21,6 @@ WIDTH = sp.sqrt(w * log_n) / 3
 """t_n at σ = 1. The theorem's window is |y| ≤ t_n / 2."""
 
 
-def admissible(expression: sp.Expr, largest_u: sp.Expr = sp.S.One / 8) -> sp.Expr:
-    """Rewrite u and w in positive symbols that range over exactly 0 < w < u < `largest_u`."""
-    p, q = sp.symbols("p q", positive=True)
-    return expression.subs(w, u / (1 + q)).subs(u, largest_u / (1 + p))
-
-
 def in_terms_of_n(expression: sp.Expr) -> sp.Expr:
     """Rewrite an expression in log n for display."""
     n = sp.Symbol("n", positive=True)

@@ -54,7 +54,6 @@ def linear_maps(
         "Conversely, if tᵀX is Gaussian for every t, its characteristic function at s = 1 is that of X at t.",
         _log_characteristic(t.T * MEAN_X, t.T * MATRICES.xx * t, sp.Matrix([s])).subs(s, 1),
         _log_characteristic(MEAN_X, MATRICES.xx, t),
-        show=(),
     )
 
 
@@ -72,7 +71,6 @@ def uncorrelated(work: Work, cross: sp.Matrix = 0 * MATRICES.xy) -> None:
         "With Σ_XY = 0, its logarithm is the sum of the two marginal ones.",
         _log_characteristic(MEAN_X.col_join(MEAN_Y), _joint_cov(cross), s.col_join(t)),
         _log_characteristic(MEAN_X, MATRICES.xx, s) + _log_characteristic(MEAN_Y, MATRICES.yy, t),
-        show=(),
     )
 
 
@@ -106,7 +104,6 @@ def conditioning(work: Work, gain: Formula = _gain, cov: Formula = _posterior_co
         cross * singular / direction.dot(direction) ** 2 * singular,
         cross,
         by=rational,
-        show=(),
     )
 
 
@@ -159,7 +156,7 @@ def linear_mmse(work: Work, gain: Formula = _gain) -> None:
 )
 def linear_unbiased(work: Work, offset: Callable[[sp.Matrix], sp.Matrix] = _offset) -> None:
     gain = _gain(MATRICES)
-    work.equal("The mean of KY + b is K m_Y + b.", gain * MEAN_Y + offset(gain), MEAN_X, by=rational, show=())
+    work.equal("The mean of KY + b is K m_Y + b.", gain * MEAN_Y + offset(gain), MEAN_X, by=rational)
 
 
 @claim(
@@ -181,7 +178,7 @@ def linear_orthogonality(work: Work, gain: Formula = _gain) -> None:
 
 def _in_every_dimension(work: Work, text: str, left: Formula, right: Formula) -> None:
     """Test with explicit matrices first, because only they can give a witness against a wrong formula."""
-    work.equal(f"{text} First, in 2 × 2 matrices.", left(MATRICES), right(MATRICES), by=rational, show=())
+    work.equal(f"{text} First, in 2 × 2 matrices.", left(MATRICES), right(MATRICES), by=rational)
     work.equal("The same holds in blocks of any size.", left(SYMBOLS), right(SYMBOLS))
 
 

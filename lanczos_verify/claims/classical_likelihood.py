@@ -48,11 +48,9 @@ UNIFORM = Model("uniform law on (0, x)", 1 / x, (y, 0, x), 2 * y)
 def exponential_mle(work: Work, estimate: sp.Expr = 1 / y) -> None:
     density = x * sp.exp(-x * y)
     slope = score(density, x)
-    work.equal(
-        "The score vanishes there.", slope.subs(x, estimate), 0, show=[equation(slope, 0), equation(x, estimate)]
-    )
+    work.equal("The score vanishes there.", sp.Subs(slope, x, estimate), 0, show=equation(x, estimate))
     work.positive("The log-likelihood is strictly concave, so that is its maximum.", -slope.diff(x))
-    work.equal("The general solver agrees.", maximum_likelihood_estimator(density, (y, 0, sp.oo), x), estimate, show=())
+    work.equal("The general solver agrees.", maximum_likelihood_estimator(density, (y, 0, sp.oo), x), estimate)
 
 
 @claim(
@@ -73,7 +71,6 @@ def linear_gaussian_mle(
         "Moving x by d changes Q by (Hd)ᵀR⁻¹(Hd) − 2dᵀHᵀR⁻¹r.",
         moved.dot(weight * moved) - residual.dot(weight * residual),
         image.dot(weight * image) - 2 * move.dot(normal(design, weight) * residual),
-        show=(),
     )
     adjoint, matrix, data = sp.symbols("HᵀR⁻¹ H y", commutative=False)
     gram = sp.Symbol("(HᵀR⁻¹H)", commutative=False)
@@ -125,9 +122,9 @@ def information_forms(
     )
     for model in models:
         slope = score(model.density, x)
-        work.equal(
-            f"Both forms agree for the {model.name}.", _mean(model, slope**2), sign * _mean(model, slope.diff(x))
-        )
+        total = sp.Sum if model.support[0].is_integer else sp.Integral
+        square, bend = (total(part * model.density, model.support) for part in (slope**2, slope.diff(x)))
+        work.equal(f"Both forms agree for the {model.name}.", square, sign * bend)
 
 
 @claim(
@@ -154,16 +151,17 @@ def cramer_rao(work: Work, bound: sp.Expr = 1 / INFORMATION, models: tuple[Model
     work.equal(
         "With E(e²) = MSE, E(es) = 1 and E(s²) = J, the mean of the square (e − s/J)² is MSE − 1/J.",
         square.nth(2, 0) * MSE + square.nth(1, 1) + square.nth(0, 2) * INFORMATION,
-        MSE - bound,
-        show=at_least(MSE, bound),
+        MSE - 1 / INFORMATION,
+        show=at_least(MSE, 1 / INFORMATION),
     )
     rows = []
     for model in models:
         information = _mean(model, score(model.density, x) ** 2)
         error = _mean(model, (model.estimator - x) ** 2)
         efficiency = sp.simplify(bound.subs(INFORMATION, information) / error)
-        work.require(f"The bound holds for the {model.name}.", efficiency <= 1)
+        work.at_most(f"The bound holds for the {model.name}.", bound.subs(INFORMATION, information), error)
         rows.append((model.name, model.estimator, information, error, efficiency))
+    work.at_most("So the stated bound holds for every regular model.", bound, 1 / INFORMATION)
     work.table("Equality needs an error proportional to the score.", ["model", "x̂", "J", "MSE", "efficiency"], rows)
 
 

@@ -3,9 +3,8 @@
 import sympy as sp
 
 from .. import priors
-from .._balls.numbers import exact
 from .._reference.certified import certified_cumulants
-from .._theory.calculus.euler import half_line_integral
+from .._theory.calculus.carry_out import carry_out
 from .._theory.notation import Label, equation
 from . import Work, claim
 from ._classical_laws import MATRICES, Formula, generic, rational
@@ -61,22 +60,18 @@ def three_estimates(work: Work, prior: priors.Prior = EXPONENTIAL, log_prior: sp
     (mode,) = sp.solve(log_posterior.diff(x), x)
     linear = prior.mean + prior.variance / (prior.variance + 1) * (y - prior.mean)
     (mean,) = certified_cumulants(prior, y, 1, order=1, digits=20)
-    lowest, highest = exact("lower", mean.lower), exact("upper", mean.upper)
-    work.require(
-        "The posterior mean's enclosure lies strictly between the mode and the linear estimate.",
-        (mode < lowest) & (highest < linear),
-        show=[equation(MAP, mode), equation(MMSE, sp.Float(mean.mid, 12)), equation(LINEAR, linear)],
-    )
+    work.less("The posterior mean, as an enclosure, lies above the mode.", mode, mean, show=equation(MAP, mode))
+    work.less("It lies below the linear estimate.", mean, linear, show=equation(LINEAR, linear))
 
 
 @claim(
     "linear-mmse-only-gaussian",
-    "The linear MMSE estimator minimises the posterior MSE only in the Gaussian case (section 2.5).",
+    "The linear MMSE estimator minimises the posterior MSE only in the Gaussian case, whatever the noise.",
     evidence="exact",
-    scope="refuted by every Gamma prior with a Poisson observation",
+    scope="refuted by every Gamma prior with a Poisson observation. Under additive Gaussian noise it is true",
     expected="refuted",
     faults={
-        "a prior that is not conjugate": {"kernel": (1 + x**2) * sp.exp(-x)},
+        "a prior that is not conjugate as the counterexample": {"kernel": (1 + x**2) * sp.exp(-x)},
         "the Poisson noise left out of var(Y)": {"noise": 0},
     },
 )
@@ -95,13 +90,13 @@ def only_gaussian(work: Work, kernel: sp.Expr = GAMMA_KERNEL, noise: int = 1) ->
         show=[equation(MMSE, LINEAR), equation(LINEAR, linear)],
     )
     skew = sp.factor(sp.expand_func(_integral((x - mean) ** 3 * kernel) / mass))
-    work.counterexample(
-        "So it minimises the posterior MSE, though X is not Gaussian: its third cumulant is positive.",
-        skew.is_positive,
-        show=skew,
+    work.positive("The third cumulant of X is positive.", skew)
+    work.contradiction("So the linear estimator minimises the posterior MSE, though X is not Gaussian.")
+    work.step(
+        "Under additive Gaussian noise the statement is true. There, by Tweedie's formula, a linear posterior mean "
+        "makes log f quadratic. So Y is normal, and by its characteristic function X is normal or a constant."
     )
 
 
 def _integral(formula: sp.Expr) -> sp.Expr:
-    result = half_line_integral(formula, x)
-    return sp.nan if result is None or result[1] else result[0]
+    return carry_out(sp.Integral(formula, (x, 0, sp.oo)))

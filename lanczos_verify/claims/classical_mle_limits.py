@@ -59,10 +59,7 @@ def asymptotically_unbiased(work: Work, mean: sp.Expr = n * x / (n - 1)) -> None
         mean.subs(n, extra + 1),
         show=equation(Label("E(x̂)", r"\mathrm{E}(\hat x)"), _moments().mean),
     )
-    work.require(
-        "At n = 1, the direct integral of 1/y diverges at 0.",
-        estimator_moments(1 / y, DENSITY, SUPPORT, x).mean == sp.oo,
-    )
+    work.equal("At n = 1, the mean of 1/y diverges at 0.", sp.Integral(DENSITY / y, SUPPORT), sp.oo)
     work.equal("The bias vanishes in the limit.", sp.Limit(mean, n, sp.oo), x)
 
 

@@ -99,12 +99,7 @@ def tweedie(work: Work, mean: sp.Expr = TWEEDIE) -> None:
         mean,
         show=equation(m(y), mean),
     )
-    work.equal(
-        "The slope of the generating function at t = 0 agrees.",
-        GENERATING_FUNCTION.diff(t).subs(t, 0),
-        mean,
-        show=(),
-    )
+    work.equal("The slope of the generating function at t = 0 agrees.", GENERATING_FUNCTION.diff(t).subs(t, 0), mean)
 
 
 @claim(
@@ -268,7 +263,7 @@ def brown(work: Work, error: sp.Expr = BROWN) -> None:
     slope = NOISE.diff(y).subs(x, 0)
     work.equal(
         "φ′ vanishes at both ends of the line, so φ″ integrates to 0, and so does f″.",
-        [sp.limit(slope, y, end) for end in (-sp.oo, sp.oo)],
+        [sp.Limit(slope, y, end) for end in (-sp.oo, sp.oo)],
         [0, 0],
         show=equation(sp.Integral(curvature, (y, -sp.oo, sp.oo)), 0),
     )

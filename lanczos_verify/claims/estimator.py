@@ -8,9 +8,9 @@ import sympy as sp
 import estimators as est
 
 from .._theory.lanczos import error_coefficient
-from .._theory.notation import Label, at_least, at_most, equation
+from .._theory.notation import Label, at_most, equation
 from .._theory.posterior import normal_density, sigma, x, y
-from .._theory.theorem import RATE, STEP, WIDTH, admissible, in_terms_of_n, k, log_n, u, w
+from .._theory.theorem import RATE, STEP, in_terms_of_n, k, log_n, u, w
 from . import Work, claim
 
 if TYPE_CHECKING:
@@ -67,7 +67,12 @@ def kde_bias(
     standard = normal_density(y, 1)
     turning_points = sp.roots(sp.expand(standard.diff(y, 3) / standard), y)
     peak = max(abs(standard.diff(y, 2).subs(y, point)) for point in turning_points)
-    work.equal(
+    work.at_most(
+        "For X = 0 at y = 0, the bias over a² has this limit, so no smaller bound holds.",
+        sp.Limit((normal_density(0, sigma**2) - normal_density(0, widened)) / a**2, a, 0),
+        bound / a**2,
+    )
+    work.at_most(
         "|f″| is at most the largest |φ″|, which scales as v^(−3/2). The mean value theorem in v bounds the bias.",
         coefficient * a**2 * peak / sigma**3,
         bound,
@@ -78,7 +83,7 @@ def kde_bias(
 @claim(
     "estimator-limit",
     "At fixed a and h, the estimate of κ_(k+1) tends to σ^(2k) D_h^(k) of y + σ² g′/g, where g is the density of Y at "
-    "noise variance σ² + a². That is not the true cumulant.",
+    "noise variance σ² + a². In general that is not the true cumulant.",
     evidence="argued",
     assumptions=["X has any distribution", INDEPENDENT_SAMPLE],
     scope="almost surely as n grows, uniformly on bounded sets of y",
@@ -117,7 +122,12 @@ def estimator_limit(
         by=sp.cancel,
         show=equation(Label("lim κ̂_2 − κ_2", r"\lim \hat\kappa_2 - \kappa_2"), excess),
     )
-    work.positive("The excess is never 0, so consistency needs a to shrink.", excess, show=())
+    work.positive("The excess is never 0, so consistency needs a to shrink.", excess)
+    work.equal(
+        "The limit is not always wrong: for this prior it gives κ_3, and every later cumulant, its true value.",
+        sp.Derivative(linear, y, 2),
+        0,
+    )
     truth, bias = (float(value.subs({a: 1, tau: 1, sigma: 1})) for value in (tau**2 / (tau**2 + sigma**2), excess))
     work.figure(
         "The estimated variance at y = 0 for τ = σ = a = 1 and h = 1/2, from five samples at each size.",
@@ -137,7 +147,6 @@ def noise_units(work: Work, bandwidth: sp.Expr = sigma * a, step: sp.Expr = sigm
         "Multiply the data, y and the bandwidth by σ. Each kernel, and so f̂, is divided by σ.",
         normal_density(sigma * (y - s), bandwidth**2),
         normal_density(y - s, a**2) / sigma,
-        show=(),
     )
     scaled = f(y / sigma) / sigma
     work.equal(
@@ -158,17 +167,17 @@ def noise_units(work: Work, bandwidth: sp.Expr = sigma * a, step: sp.Expr = sigm
 
 @claim(
     "error-balance",
-    "If m̂ is within ε = n^−(u−w) of m, balancing the two errors in the estimate of κ_k gives the theorem's h_n and "
-    "its exponent 2(u − w)/(k + 1).",
+    "If m̂ is within ε = n^−(u−w) of m and κ_(k+2) is bounded, balancing the two errors in the estimate of κ_k gives "
+    "the theorem's h_n and its exponent 2(u − w)/(k + 1).",
     evidence="argued",
     assumptions=[
         "the premise, which the abstract does not state: |m̂ − m| ≤ ε within h of y (see mean-error-on-the-window)",
-        "σ = 1, and |κ_(k+2)| ≤ M within h of y",
+        "σ = 1, and |κ_(k+2)| ≤ M within h of y, which for some priors no one M meets on the theorem's window",
     ],
     scope="every k ≥ 1",
     faults={
-        "a step of ε^(1/k)": {"step": STEP ** ((k + 1) / k)},
-        "the exponent (u − w)/(k + 1)": {"rate": STEP},
+        "a balance at the step ε^(1/k)": {"step": STEP ** ((k + 1) / k)},
+        "the exponent u − w for every k": {"rate": STEP ** (k + 1)},
         "the operator's order taken as k": {"order": k},
     },
 )
@@ -198,59 +207,6 @@ def error_balance(work: Work, step: sp.Expr = STEP, rate: sp.Expr = RATE, order:
         show=equation(sp.Symbol("h_n") ** 2, in_terms_of_n(rate)),
     )
     work.step("At k = 1 nothing is amplified, so any smaller step does as well. The factor t_n does not arise here.")
-
-
-@claim(
-    "mean-error-on-the-window",
-    "The premise of error-balance holds with room to spare: on |y| ≤ t_n, m̂ − m is of order n^−(2u − 2w/9) in "
-    "probability.",
-    evidence="argued",
-    assumptions=["σ = 1 and E[X²] < ∞", "0 < w < u < 1/8", INDEPENDENT_SAMPLE],
-    scope="as n grows, from the Dvoretzky–Kiefer–Wolfowitz inequality",
-    faults={
-        "u allowed up to 1/4": {"largest_u": sp.Rational(1, 4)},
-        "a window nine times as wide": {"width": 9 * WIDTH},
-    },
-)
-def mean_error(work: Work, largest_u: sp.Expr = sp.S.One / 8, width: sp.Expr = WIDTH) -> None:
-    work.equal(
-        "Jensen's inequality puts f above exp(−E[(y − X)²]/2)/√(2π), and this identity bounds the exponent.",
-        (y - x) ** 2 / 2,
-        y**2 + x**2 - (y + x) ** 2 / 2,
-    )
-    floor = width**2 / log_n
-    work.step(
-        "So on |y| ≤ t_n the density stays above a small power of n.",
-        at_least(f(y), sp.Symbol("c") * in_terms_of_n(sp.exp(-floor * log_n))),
-    )
-    kernel = normal_density(y, a**2)
-    work.equal(
-        "Integrating by parts bounds the sampling errors of f̂ and f̂′ by the error of the empirical distribution "
-        "function, which is of order n^(−1/2), times the integral of |kernel′| or |kernel″|. Those scale as 1/a "
-        "and 1/a².",
-        [a * kernel.diff(y, order).subs(y, a * s) for order in (1, 2)],
-        [normal_density(s, 1).diff(s, order) / a**order for order in (1, 2)],
-        show=(),
-    )
-    work.positive(
-        "The biases of f̂ and f̂′ are of order a² = n^(−2u), as in kde-bias. With u below 1/8, they exceed the "
-        "sampling errors.",
-        admissible((sp.S.Half - 2 * u) - 2 * u, largest_u),
-        show=sp.Gt(sp.S.Half - 2 * u, 2 * u, evaluate=False),
-    )
-    estimate, slope_estimate = Label("f̂", r"\hat f"), Label("f̂′", r"\hat f'")
-    density, slope = Label("f", "f"), Label("f′", "f'")
-    work.equal(
-        "The error of m̂ is that of a ratio. Since f′ is bounded, it costs at most two powers of 1/f.",
-        slope_estimate / estimate - slope / density,
-        (slope_estimate - slope) / estimate + slope * (density - estimate) / (density * estimate),
-    )
-    exponent = 2 * u - 2 * floor
-    work.positive(
-        "The exponent that is left exceeds the premise's. It is positive, which also keeps f̂ above f/2.",
-        admissible(exponent - (u - w), largest_u),
-        show=sp.Gt(exponent, u - w, evaluate=False),
-    )
 
 
 def _draw_limit(axes: "Axes", truth: float, limit: float) -> None:

@@ -59,7 +59,7 @@ def accuracy(work: Work, weight: sp.Expr = WEIGHT) -> None:
         show=equation(KERNEL, sp.Sum((degree + sp.S.Half) * CENTRAL * sp.legendre(degree, t), (j, 0, p - 1))),
     )
     work.step("The P_k with k < n + 2p span the polynomials below that degree, so the kernel is exact on all of them.")
-    work.equal("The first weight is the paper's c_n.", weight.subs(j, 0), lanczos_constant(n), show=())
+    work.equal("The first weight is the paper's c_n.", weight.subs(j, 0), lanczos_constant(n))
     cases = [(*pair, power) for pair in EXPANDED for power in range(pair[0] + 2 * pair[1])]
     work.equal(
         "Expanding the integrals for n ≤ 4 and p ≤ 4 gives n! at the power n and 0 at the others.",
@@ -94,7 +94,6 @@ def error_constant(work: Work, constant: sp.Expr = ERROR_CONSTANT) -> None:
         "of the multiple of P_m, since t^m has none.",
         -share * central_derivative(n, p),
         constant,
-        show=(),
     )
     short = (-1) ** (p + 1) / (4**p * sp.factorial(p) * sp.rf(n + p + sp.S.Half, p))
     leading = short * h ** (2 * p) * Label("f⁽ⁿ⁺²ᵖ⁾(x)", "f^{(n+2p)}(x)")
@@ -105,7 +104,7 @@ def error_constant(work: Work, constant: sp.Expr = ERROR_CONSTANT) -> None:
         by=_simplify_ratio,
         show=equation(over_window(KERNEL * sp.Function("f")(x + h * t)) / h**n, DERIVATIVE + leading),
     )
-    work.equal("At p = 1 it is the constant of equation (6).", constant.subs(p, 1), error_coefficient(n, 1), show=())
+    work.equal("At p = 1 it is the constant of equation (6).", constant.subs(p, 1), error_coefficient(n, 1))
     _compare_expanded(work, constant, lambda order, k: _moment(order, k, order + 2 * k) / sp.factorial(order + 2 * k))
 
 
@@ -148,7 +147,6 @@ def _compare_expanded(work: Work, formula: sp.Expr, expanded: Callable[[int, int
         "Expanding the integrals for n ≤ 4 and p ≤ 4 agrees.",
         [expanded(*pair) for pair in values],
         list(values.values()),
-        show=(),
     )
     rows = [(order, *(float(values[order, k]) for k in range(1, 5))) for order in range(5)]
     work.table("The first values.", ["n", "p = 1", "p = 2", "p = 3", "p = 4"], rows)

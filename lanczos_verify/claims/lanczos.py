@@ -77,7 +77,6 @@ def kernel_moments(work: Work, moment: sp.Expr = MOMENT, beta: sp.Expr = BETA) -
             moment.subs({n: order, j: (power - order) // 2}) if power >= order and (power - order) % 2 == 0 else 0
             for order, power in cases
         ],
-        show=(),
     )
 
 
@@ -118,7 +117,7 @@ def constant(work: Work, constant: sp.Expr = PAPER_CONSTANT) -> None:
     )
     work.equal(
         "The first kernels, expanded, do take xⁿ to n!.",
-        [kernel_moment(order, order) for order in EXPANDED_ORDERS],
+        [over_window(t**order * legendre_kernel(order, t)) for order in EXPANDED_ORDERS],
         [sp.factorial(order) for order in EXPANDED_ORDERS],
         show=[
             equation(Label(f"c{index}⋅P{index}(t)", f"c_{order} P_{order}(t)"), legendre_kernel(order, t))

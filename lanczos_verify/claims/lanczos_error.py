@@ -73,7 +73,6 @@ def error_series(work: Work, coefficient: sp.Expr = SERIES) -> None:
         f"Expanding the integrals for n ≤ {EXPANDED_ORDERS[-1]} and j ≤ 3 gives the same coefficients.",
         [kernel_moment(order, order + 2 * index) / sp.factorial(order + 2 * index) for order, index in cases],
         [coefficient.subs({n: order, j: index}) for order, index in cases],
-        show=(),
     )
     rows = [(order, *(error_coefficient(order, index) for index in range(4))) for order in range(5)]
     work.table("The first coefficients.", ["n", "1", "h²", "h⁴", "h⁶"], rows)
@@ -86,8 +85,8 @@ def error_series(work: Work, coefficient: sp.Expr = SERIES) -> None:
     assumptions=["f has n + 2 continuous derivatives near x"],
     scope="every n, from lanczos-kernel-moments",
     faults={
-        "an error of order h": {"power": 1},
-        "an error of order h⁴": {"power": 4},
+        "h for h² in the leading term": {"power": 1},
+        "h⁴ for h² in the leading term": {"power": 4},
         "2n + 1 for 2n + 3": {"constant": 1 / (2 * (2 * n + 1))},
         "the central difference's 1/6": {"constant": sp.Rational(1, 6)},
     },
@@ -126,7 +125,9 @@ def polynomial_exactness(work: Work, extra: int = 1) -> None:
     def error(order: sp.Expr, power: int) -> sp.Expr:
         """The series' error terms for the polynomial whose n-th derivative is x^power."""
         terms = range(1, power // 2 + 1)
-        return sum(error_coefficient(order, term) * h ** (2 * term) * (x**power).diff(x, 2 * term) for term in terms)
+        return sum(
+            error_coefficient(order, term) * h ** (2 * term) * sp.Derivative(x**power, x, 2 * term) for term in terms
+        )
 
     work.step("For a polynomial the error series is a finite sum, whose terms hold f^(n+2), f^(n+4) and so on.")
     work.equal(
@@ -147,8 +148,7 @@ def polynomial_exactness(work: Work, extra: int = 1) -> None:
     work.equal(
         f"Integrating (5) for each such power of x and n ≤ {EXPANDED_ORDERS[-1]} agrees.",
         [expanded(order, degree) for order, degree in cases],
-        [(x**degree).diff(x, order) for order, degree in cases],
-        show=(),
+        [sp.Derivative(x**degree, x, order) for order, degree in cases],
     )
 
 
@@ -170,14 +170,21 @@ def error_bound(work: Work, constant: sp.Expr = LEADING) -> None:
         "remainder is at most M h² t²/2.",
         at_most(error, curvature * h**2 / 2 * over_window(t**2 * DENSITY)),
     )
+    derived = sp.cancel(sp.expand_func(SECOND_MOMENT)) / 2
     work.equal(
-        "The second moment of the density is a ratio of Beta integrals.",
-        sp.expand_func(SECOND_MOMENT) / 2,
+        "The second moment of the density is a ratio of Beta integrals. The bound that it gives is the error on a "
+        "polynomial of degree n + 2.",
+        SECOND_MOMENT / 2,
+        error_coefficient(n, 1),
+        by=lambda difference: sp.cancel(sp.expand_func(difference)),
+    )
+    work.at_most(
+        "So a constant is valid exactly when it is at least that.",
+        derived,
         constant,
-        by=sp.cancel,
         show=at_most(error, constant * curvature * h**2),
     )
-    work.equal("A polynomial of degree n + 2 attains the bound.", error_coefficient(n, 1), constant, show=())
+    work.at_most("No smaller one will do exactly when it is at most that.", constant, derived)
 
 
 @claim(
@@ -188,9 +195,9 @@ def error_bound(work: Work, constant: sp.Expr = LEADING) -> None:
     assumptions=["f is known to within ε on [x − h, x + h]", "|f^(n+2)| ≤ M there", "n ≥ 1"],
     scope="every n, as the minimum of an upper bound",
     faults={
-        "a gain of c_n": {"stated_gain": lanczos_constant(n)},
-        "a step of order ε^(1/(n+1))": {"step": BEST_STEP ** ((n + 2) / (n + 1))},
-        "an error of order ε^(1/(n+2))": {"exponent": 1 / (n + 2)},
+        "a gain of c_n/(2n + 1)": {"stated_gain": lanczos_constant(n) / (2 * n + 1)},
+        "a best step of order ε^(1/(n+1))": {"step": BEST_STEP ** ((n + 2) / (n + 1))},
+        "an error of order ε^(3/(n+2))": {"exponent": 3 / (n + 2)},
     },
 )
 def noise_amplification(
@@ -207,11 +214,17 @@ def noise_amplification(
         square_norm,
         show=equation(over_window(sp.legendre(n, t) ** 2), square_norm),
     )
-    work.equal(
-        "The Cauchy–Schwarz inequality then bounds the effect of the error by G_n ε / hⁿ.",
-        lanczos_constant(n) * sp.sqrt(2 * square_norm),
-        stated_gain,
+    share = sp.gammasimp(stated_gain / lanczos_constant(n))
+    work.at_most(
+        "As |P_n| ≤ 1, the error ε P_n(t) is allowed. So no G_n / c_n below that integral is valid.",
+        square_norm,
+        share,
         show=equation(gain, stated_gain),
+    )
+    work.at_most(
+        "By the Cauchy–Schwarz inequality, no error does more than this, in the same units.",
+        sp.sqrt(2 * square_norm),
+        share,
     )
     total = LEADING * curvature * h**2 + gain * noise / h**n
     work.positive(
@@ -292,26 +305,26 @@ def without_smoothness(work: Work, function: sp.Expr = ONCE_DIFFERENTIABLE, erro
     f = sp.Function("f")
     work.equal(
         "This function has the derivative 0 at 0: its difference quotients from both sides tend to 0.",
-        [sp.limit((function / x).subs(x, side * h), h, 0) for side in (-1, 1)],
+        [sp.Limit((function / x).subs(x, side * h), h, 0) for side in (-1, 1)],
         [0, 0],
         show=equation(f(x), function),
     )
     work.equal(
-        "Integrate (5) on each side of 0.",
+        "Apply (5) at 0.",
         _first_derivative_at_zero(function),
         error,
         show=equation(Label("Dₕ⁽¹⁾f(0)", "D_h^{(1)} f(0)"), error),
     )
-    ratio = sp.Limit(error / h**2, h, 0)
-    work.counterexample("The error over h² is unbounded.", ratio.doit() == sp.oo, show=equation(ratio, sp.oo))
-    work.step("The paper applies (6) to a posterior mean, which is smooth, so its use there is sound.")
+    work.equal("Divide the error by h².", sp.Limit(error / h**2, h, 0), sp.oo)
+    work.contradiction("So the error is not O(h²).")
+    work.step(
+        "The paper applies (6) to a posterior mean, which is smooth, so it holds there at each y. Theorem 1 needs it "
+        "uniformly on a growing window, and that can fail (theorem-1-in-noise-units)."
+    )
 
 
 def _first_derivative_at_zero(function: sp.Expr) -> sp.Expr:
-    """Apply equation (5) to a function of x that is a polynomial on each side of 0."""
-    distance = sp.Dummy(positive=True)
-    sides = sum(function.subs(x, side * h * distance) * legendre_kernel(1, side * distance) for side in (-1, 1))
-    return sp.expand(sp.Poly(sides, distance).integrate()(1) / h)
+    return over_window(function.subs(x, h * t) * legendre_kernel(1, t)) / h
 
 
 def _draw_errors(axes: "Axes") -> None:

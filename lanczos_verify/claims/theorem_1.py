@@ -1,4 +1,4 @@
-"""Theorem 1 as printed."""
+"""Theorem 1's window."""
 
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -16,7 +16,7 @@ from . import Work, claim
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-POSITION = 40
+POSITION = 41
 
 SIZES = (10**3, 10**4, 10**5, 10**6)
 REPLICATES = 3
@@ -39,17 +39,17 @@ class Trial(NamedTuple):
     "C̃ t_n n^(−2(u−w)/(k+1)) with probability tending to 1, for every σ.",
     evidence="argued",
     assumptions=["E[X²] < ∞", "a = n^−u, with 0 < w < u < 1/8"],
-    scope="one counterexample, for any constants. It concerns the abstract's text, where σ² may be a misprint for σ, "
-    "and does not touch identities (3) and (4)",
+    scope="a second counterexample, for any constants. Unlike that of theorem-1-in-noise-units, it goes away if σ² is "
+    "a misprint for σ. The estimator is still consistent at each fixed y (estimator-consistent)",
     expected="refuted",
     faults={
-        "σ = 1, where the window stays inside the data": {"noise": 1},
-        "σ = 26, just short of σ²w > 72": {"noise": 26},
-        "σ for σ² in t_n": {"power": 1},
+        "X = 0 as a counterexample at σ = 1": {"noise": 1},
+        "X = 0 as a counterexample with σ for σ² in t_n": {"power": 1},
+        "the window passing the data once σ²w > 36": {"threshold": 36},
         "a bound of σ√(log n) on the largest observation": {"reach": 1},
     },
 )
-def as_printed(work: Work, noise: int = 30, power: int = 2, reach: int = 2) -> None:
+def as_printed(work: Work, noise: int = 30, power: int = 2, reach: int = 2, threshold: int = 72) -> None:
     a, sigma, constant = sp.symbols("a sigma C", positive=True)
     observation, largest, edge_name = sp.symbols("Y_i M y_n", real=True)
     work.step(f"Take X = 0, so that κ_1 = 0 everywhere, with k = 1, σ = {noise}, u = 0.12 and w = 0.1.")
@@ -72,7 +72,7 @@ def as_printed(work: Work, noise: int = 30, power: int = 2, reach: int = 2) -> N
     work.equal(
         "The union bound and the normal tail bound φ(z)/z show that M stays below this level, with probability "
         "tending to 1.",
-        sp.limit(sp.exp(log_n) * normal_density(standard_reach, 1) / standard_reach, log_n, sp.oo),
+        sp.Limit(sp.exp(log_n) * normal_density(standard_reach, 1) / standard_reach, log_n, sp.oo),
         0,
         show=at_most(largest, in_terms_of_n(sigma * standard_reach)),
     )
@@ -80,23 +80,25 @@ def as_printed(work: Work, noise: int = 30, power: int = 2, reach: int = 2) -> N
     gap = sp.factor(edge - sigma * standard_reach)
     numbers = FIRST_CUMULANT | {sigma: noise}
     work.positive(
-        "The edge lies beyond that level as soon as σ²w > 72, and here it does.",
+        "The edge lies beyond that level.",
         gap.subs(numbers),
         show=at_least(edge_name - largest, in_terms_of_n(gap)),
     )
+    work.nonnegative(f"It does so as soon as σ²w > {threshold}.", (gap / sigma).subs(sigma, sp.sqrt(threshold / w)))
     least = least_error.subs({edge_name: edge, a: BANDWIDTH}).subs(numbers)
     bound = (2 * edge * RATE).subs(numbers)
     error = least.subs(largest, noise * standard_reach)
     ratio = sp.expand(error / bound)
-    work.counterexample(
-        "The error over the theorem's bound therefore grows like a power of n, whatever the constants. The error "
-        "itself is unbounded too.",
-        sp.limit(ratio / constant, log_n, sp.oo) == sp.limit(error, log_n, sp.oo) == sp.oo,
+    work.equal(
+        "Put that level for M. The error is unbounded, and so is its ratio to the theorem's bound.",
+        [sp.Limit(error, log_n, sp.oo), sp.Limit(ratio / constant, log_n, sp.oo)],
+        [sp.oo, sp.oo],
         show=at_least(
             Label("error / bound", r"\frac{\mathrm{error}}{\mathrm{bound}}"),
             sp.nfloat(in_terms_of_n(ratio), 3, exponent=True) / constant,
         ),
     )
+    work.contradiction("So the bound fails, whatever the constants.")
     _show_simulation(work, noise, edge.subs(numbers), sp.Lambda((log_n, largest), least))
 
 

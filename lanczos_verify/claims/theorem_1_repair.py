@@ -1,4 +1,4 @@
-"""Theorem 1 in units of the noise, and its repair."""
+"""Theorem 1's bound, and its repair."""
 
 from typing import TYPE_CHECKING
 
@@ -10,13 +10,14 @@ import lanczos_verify as lv
 from .._theory.lanczos import error_coefficient
 from .._theory.notation import Label, at_least, at_most, cumulant_label, equation
 from .._theory.posterior import cumulants_from_moments, normal_density, x, y
-from .._theory.theorem import DEFAULT_EXPONENTS, RATE, STEP, WIDTH, admissible, in_terms_of_n, k, log_n, u, w
+from .._theory.theorem import DEFAULT_EXPONENTS, RATE, STEP, WIDTH, in_terms_of_n, k, log_n, u, w
 from . import Work, claim
+from ._exponents import exceeds
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-POSITION = 41
+POSITION = 40
 
 d, p, s, t_n, h_n = sp.symbols("d p s t_n h_n", positive=True)
 
@@ -31,27 +32,27 @@ KEPT_ATOMS = 14
 
 @claim(
     "theorem-1-in-noise-units",
-    "Theorem 1 with σ for σ² in t_n, and a and h_n in units of σ: the error of κ̂_k on |y| ≤ t_n/2 is below "
+    "Theorem 1 at σ = 1, to which units of the noise reduce every σ: the error of κ̂_k on |y| ≤ t_n/2 is below "
     "C̃ t_n n^(−2(u−w)/(k+1)) with probability tending to 1.",
     evidence="argued",
     assumptions=ASSUMPTIONS,
-    scope="one counterexample, for any constants. Only the factor t_n fails, by a power of log n: the estimator is "
-    "still consistent (theorem-1-repaired)",
+    scope="one counterexample, for any constants, which stands whether or not σ² in t_n is a misprint for σ. Only the "
+    "factor t_n fails, by a power of log n: the estimator is still consistent (estimator-consistent)",
     expected="refuted",
     faults={
-        "the repaired factor t_n³": {"power": 3},
-        "weights 4^−j, which make E[X²] infinite": {"decay": 4},
+        "this prior as a counterexample to the repaired factor t_n³": {"power": 3},
+        "a finite E[X²] with weights 4^−j": {"decay": 4},
         "a third cumulant of order d⁴": {"third_cumulant": d**4 * SKEW},
     },
 )
 def in_noise_units(work: Work, power: int = 1, decay: int = 8, third_cumulant: sp.Expr = d**3 * SKEW) -> None:
     j = sp.Symbol("j", integer=True, nonnegative=True)
     second_moment = sp.Sum((1 - sp.Rational(1, decay)) * sp.Rational(4, decay) ** j, (j, 0, sp.oo))
-    work.require(
+    work.less(
         f"Take σ = 1 and k = 1. Put atoms at 2^j, for j ≥ 0, with weights proportional to {decay}^−j. This prior meets "
         "the theorem's assumption.",
-        second_moment.doit().is_finite,
-        show=equation(second_moment, second_moment.doit()),
+        second_moment,
+        2,
     )
     _study_one_gap(work, decay, third_cumulant)
 
@@ -65,7 +66,7 @@ def in_noise_units(work: Work, power: int = 1, decay: int = 8, third_cumulant: s
     work.equal(
         "Let d be the largest power of 2 whose interval lies in the window, so that d < t_n < 6d + 2. The step shrinks "
         "far faster than the interval, so y ± h_n fits inside it.",
-        sp.limit((STEP * WIDTH).subs(k, 1).subs(u, w + s), log_n, sp.oo),
+        sp.Limit((STEP * WIDTH).subs(k, 1).subs(u, w + s), log_n, sp.oo),
         0,
         show=equation(sp.Limit(h_n * t_n, sp.Symbol("n"), sp.oo), 0),
     )
@@ -77,11 +78,8 @@ def in_noise_units(work: Work, power: int = 1, decay: int = 8, third_cumulant: s
     _neglect_mean_error(work, sp.S.One)
     constant = sp.Symbol("C", positive=True)
     ratio = sp.Limit(bias / (constant * (6 * d + 2) ** power * h_n**2), d, sp.oo)
-    work.counterexample(
-        "The theorem's bound is a constant times t_n h_n². The bias outgrows it, whatever the constant.",
-        ratio.doit() == sp.oo,
-        show=equation(ratio, sp.oo),
-    )
+    work.equal("The theorem's bound is a constant times t_n h_n². Divide the bias by it.", ratio, sp.oo)
+    work.contradiction("So the bound fails, whatever the constant: equation (6) is not uniform on the growing window.")
     _show_peaks(work, decay)
     work.step(
         "Either of two changes repairs the theorem: the factor t_n^(k+2), or the assumption that κ_(k+2) is bounded. "
@@ -114,15 +112,13 @@ def _study_one_gap(work: Work, decay: int, third_cumulant: sp.Expr) -> None:
 
 
 def _neglect_mean_error(work: Work, order: sp.Expr) -> None:
-    relative = (MEAN_ERROR / STEP ** (k - 1) / RATE).subs(k, order)
-    work.positive(
-        "By mean-error-on-the-window and lanczos-noise-amplification, the error of m̂ adds a term that is smaller than "
-        "h_n² by a power of n.",
-        admissible(sp.cancel(-sp.expand_log(sp.log(relative)) / log_n)),
-        show=equation(
-            Label("(m̂'s term) / h_n²", r"\frac{\hat m \text{'s term}}{h_n^2}"),
-            sp.Function("O_P")(in_terms_of_n(sp.powsimp(relative))),
-        ),
+    term = (MEAN_ERROR / STEP ** (k - 1)).subs(k, order)
+    exceeds(
+        work,
+        "By mean-error-on-the-window and lanczos-noise-amplification, the error of m̂ adds a term whose exponent "
+        "exceeds that of h_n².",
+        sp.factor(-sp.expand_log(sp.log(term)) / log_n),
+        sp.factor(-sp.log(RATE.subs(k, order)) / log_n),
     )
 
 
@@ -167,6 +163,7 @@ def _show_peaks(work: Work, decay: int) -> None:
     faults={"the printed factor t_n": {"power": sp.S.One}, "the factor t_n^(k+1)": {"power": k + 1}},
 )
 def repaired(work: Work, power: sp.Expr = k + 2) -> None:
+    work.at_most("At k = 1, the prior of theorem-1-in-noise-units rules out a power below 3.", 3, power.subs(k, 1))
     work.step(
         "By estimator-in-noise-units, take σ = 1. By lanczos-error-bound, the bias of the operator is at most "
         "this, with the supremum over |y| ≤ t_n.",
@@ -198,9 +195,10 @@ def repaired(work: Work, power: sp.Expr = k + 2) -> None:
         f"The cumulant κ_j is a polynomial of total weight j in those moments (expanded here to j = {len(moments)}), "
         "so it obeys a bound of the same form.",
         [scaled[order + 1].degree(scale) for order in orders],
-        [power.subs(k, order) for order in orders],
-        show=at_most(sp.Abs(cumulant_label("k+2"), evaluate=False), sp.Symbol("C_k") * (radius + 1) ** power),
+        [order + 2 for order in orders],
+        show=at_most(sp.Abs(cumulant_label("k+2"), evaluate=False), sp.Symbol("C_k") * (radius + 1) ** (k + 2)),
     )
+    work.at_most("The stated power is no smaller.", k + 2, power)
     work.step(
         "For large n, R + 1 ≤ 2t_n on |y| ≤ t_n. So with probability tending to 1, and a constant that depends only "
         "on k and the constant in h_n, the error on the window obeys this bound.",
