@@ -2,6 +2,9 @@
 
 import math
 import numbers
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import pairwise
 from typing import Any, TypeAlias
 
@@ -123,6 +126,23 @@ def require(name: str, array: Reals, good: NDArray[np.bool_], remedy: str) -> No
     """Raise a ValueError that names the first entry that is not good."""
     if not good.all():
         raise ValueError(f"{name}{first_index(~good)} is {array[~good][0]}; {remedy}")
+
+
+def require_in_scale(y: float) -> None:
+    if abs(y) > limits.SCALE:
+        raise ValueError(f"y holds {y:g}, past the limit of {limits.SCALE:g}; drop that row, or change units")
+
+
+@contextmanager
+def counting_from(start: float) -> Iterator[None]:
+    """Make the index in an error count from the first of all rows, and not from `start`, which is NaN if unknown."""
+    try:
+        yield
+    except ValueError as error:
+        if math.isnan(start):
+            raise ValueError(f"in one of the chunks, {error}") from None
+        index = r"(?<=[\w\]]\[)\d+(?=\] is)"
+        raise ValueError(re.sub(index, lambda at: f"{int(at[0]) + start:.0f}", str(error), count=1)) from None
 
 
 def first_index(flags: NDArray[np.bool_]) -> str:

@@ -72,7 +72,7 @@ class PriorFit(Fit):
         self._fitted = NoisyPosteriors(self.prior)
 
     def cumulants(
-        self, at: ArrayLike, order: int = 4, *, sigma: Column = None, df: Column = None, covariates: None = None
+        self, at: ArrayLike, order: int = 4, *, sigma: Column = None, df: Column = None, covariates: Any = None
     ) -> Any:
         """Return κ_1 to κ_order of X given Y = at, shaped (order, *at.shape). A Dask array gives a lazy one."""
         order = cumulant_order(order)
@@ -85,7 +85,7 @@ class PriorFit(Fit):
     def _cumulants(self, at: Floats, order: int, sigma: Column) -> Floats:
         return np.asarray(self.cumulants(at, order, sigma=sigma))
 
-    def log_density(self, at: ArrayLike, *, sigma: Column = None, df: Column = None, covariates: None = None) -> Floats:
+    def log_density(self, at: ArrayLike, *, sigma: Column = None, df: Column = None, covariates: Any = None) -> Floats:
         """Return the logarithm of the fitted density of Y."""
         return self._fitted.log_density(self._rows(at, sigma, df, covariates))
 
@@ -97,7 +97,7 @@ class PriorFit(Fit):
         below: Column = None,
         sigma: Column = None,
         df: Column = None,
-        covariates: None = None,
+        covariates: Any = None,
     ) -> Floats:
         """Return P(X > above | y), or P(X < below | y), to relative precision. With neither, `above` is 0."""
         rows = self._rows(at, sigma, df, covariates)
@@ -117,7 +117,7 @@ class PriorFit(Fit):
         *,
         sigma: Column = None,
         df: Column = None,
-        covariates: None = None,
+        covariates: Any = None,
         rng: np.random.Generator | int | None = None,
     ) -> Floats:
         """Return independent draws of X given Y = at, shaped (size, *at.shape). `rng` is a generator or a seed."""
@@ -133,7 +133,7 @@ class PriorFit(Fit):
         null: ArrayLike = 0.0,
         sigma: Column = None,
         df: Column = None,
-        covariates: None = None,
+        covariates: Any = None,
     ) -> tuple[Floats, Floats]:
         """Return an equal-tailed interval for X, stretched to `null` unless the false sign rate is below its tail."""
         rows, tail = self._rows(at, sigma, df, covariates), _tail(level)
@@ -143,14 +143,14 @@ class PriorFit(Fit):
         )
 
     def false_sign_rate(
-        self, at: ArrayLike, null: ArrayLike = 0.0, *, sigma: Column = None, df: Column = None, covariates: None = None
+        self, at: ArrayLike, null: ArrayLike = 0.0, *, sigma: Column = None, df: Column = None, covariates: Any = None
     ) -> Floats:
         """Return min(P(X ≤ null | y), P(X ≥ null | y)): the chance that the likelier sign of X − null is wrong."""
         rows = self._rows(at, sigma, df, covariates)
         return self._discoveries.rates(rows, _null(null, rows.y)).false_sign
 
     def null_probability(
-        self, at: ArrayLike, null: ArrayLike = 0.0, *, sigma: Column = None, df: Column = None, covariates: None = None
+        self, at: ArrayLike, null: ArrayLike = 0.0, *, sigma: Column = None, df: Column = None, covariates: Any = None
     ) -> Floats:
         """Return P(X = null | y), the local false discovery rate."""
         rows = self._rows(at, sigma, df, covariates)
@@ -167,7 +167,7 @@ class PriorFit(Fit):
         *,
         sigma: Column = None,
         df: Column = None,
-        covariates: None = None,
+        covariates: Any = None,
         level: float = 0.95,
         null: ArrayLike = 0.0,
     ) -> Posterior:
@@ -201,7 +201,7 @@ class PriorFit(Fit):
         *,
         sigma: Column = None,
         df: Column = None,
-        covariates: None = None,
+        covariates: Any = None,
     ) -> tuple[Floats, Floats]:
         """Return pointwise bands, shaped like `cumulants`, for the cumulant curves under the true prior."""
         order, tail = cumulant_order(order), _tail(level)

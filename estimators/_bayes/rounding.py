@@ -1,6 +1,7 @@
 """Rounded data. Normal noise never gives a tie, so ties on a grid are rounding, and that counts as noise."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -35,13 +36,18 @@ def blurred(sigma: Floats, step: float) -> Floats:
 
 
 def spread_out(sample: WeightedSample, step: float) -> WeightedSample:
+    """Add the rounding to the noise, and spread the nodes."""
+    return spread_evenly(replace(sample, sigma=blurred(sample.sigma, step)), step)
+
+
+def spread_evenly(sample: WeightedSample, step: float) -> WeightedSample:
     """Spread each node evenly over its step, so that a fit sees no lattice, and count that spread as noise too."""
     if not step:
         return sample
-    parts = min(MOST_PARTS, max(2, math.ceil(math.pi * step / blurred(sample.sigma, step).min())))
+    parts = min(MOST_PARTS, max(2, math.ceil(math.pi * step / sample.sigma.min())))
     offsets = step * ((np.arange(parts) + 0.5) / parts - 0.5)
     wide = sample.take(np.repeat(np.arange(len(sample.y)), parts))
-    sigma = np.hypot(blurred(wide.sigma, step), offsets.std())
+    sigma = np.hypot(wide.sigma, offsets.std())
     return WeightedSample.of_rows(wide.y + np.tile(offsets, len(sample.y)), sigma, wide.weight / parts, wide.df)
 
 

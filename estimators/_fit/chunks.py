@@ -1,9 +1,6 @@
 """Dask arrays: each chunk goes through the code for arrays in memory, on whichever scheduler is active."""
 
 import math
-import re
-from functools import reduce
-from operator import add
 from typing import TYPE_CHECKING, Any
 
 import dask
@@ -12,14 +9,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from estimators._fit.fit import summarize
-from estimators._interface.lazy import chunked_like
-from estimators.arguments import Floats, is_dask_array
+from estimators._interface.lazy import chunked_like, merged
+from estimators.arguments import Floats, counting_from, is_dask_array
 
 if TYPE_CHECKING:
     from estimators._interface.method import Method
     from estimators._summary.summary import Summary
-
-MERGED_AT_ONCE = 8
 
 
 def summarize_chunks(
@@ -38,24 +33,12 @@ def summarize_chunks(
         dask.delayed(_summarize_chunk)(*chunk, shared, total)
         for chunk in zip(y.to_delayed(), *noises, starts, strict=True)
     ]
-    while len(parts) > 1:
-        groups = range(0, len(parts), MERGED_AT_ONCE)
-        parts = [dask.delayed(_merge)(*parts[start : start + MERGED_AT_ONCE]) for start in groups]
-    summary: Summary = parts[0].compute()
+    summary: Summary = merged(parts)
     return summary
 
 
 def _summarize_chunk(
     y: Floats, sigma: ArrayLike, df: ArrayLike | None, start: float, method: "Method", total: int | None
 ) -> "Summary":
-    try:
+    with counting_from(start):
         return summarize(y, sigma, method, total=total, df=df)
-    except ValueError as error:
-        if math.isnan(start):
-            raise ValueError(f"in one of the chunks, {error}") from None
-        # The index in the message counts from the start of this chunk.
-        raise ValueError(re.sub(r"(?<=\w\[)\d+", lambda at: f"{int(at[0]) + start:.0f}", str(error), count=1)) from None
-
-
-def _merge(*parts: "Summary") -> "Summary":
-    return reduce(add, parts)

@@ -1,37 +1,70 @@
 """The way in: data → Summary → method → fit."""
 
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, TypeAlias, overload
+from collections.abc import Callable, Iterable, Iterator
+from typing import TYPE_CHECKING, Any, TypeAlias, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from estimators import limits
 from estimators._bayes.method import PriorMethod
 from estimators._interface.fit import Fit
 from estimators._interface.method import Method
 from estimators._paper.lanczos import Lanczos
 from estimators._summary.summary import Summary
-from estimators.arguments import is_dask_array, observations, observed, positive_number, same_index, whole_number
+from estimators.arguments import (
+    is_dask_array,
+    observations,
+    observed,
+    positive_number,
+    require_in_scale,
+    same_index,
+    whole_number,
+)
 
 if TYPE_CHECKING:
     from estimators._bayes.fit import PriorFit
+    from estimators._covariates.batch import Batch
+    from estimators._covariates.fit import CovariateFit
 
 Data: TypeAlias = ArrayLike | Iterator[ArrayLike] | Summary
 
 
 @overload
 def fit(
-    y: Data, sigma: ArrayLike | None = None, method: PriorMethod | None = None, *, df: ArrayLike | None = None
+    y: Data,
+    sigma: ArrayLike | None = None,
+    method: PriorMethod | None = None,
+    *,
+    df: ArrayLike | None = None,
+    covariates: None = None,
 ) -> "PriorFit": ...
 @overload
-def fit(y: Data, sigma: ArrayLike | None = None, method: Method = ..., *, df: ArrayLike | None = None) -> Fit: ...
-def fit(y: Data, sigma: ArrayLike | None = None, method: Method | None = None, *, df: ArrayLike | None = None) -> Fit:
+def fit(
+    y: ArrayLike, sigma: ArrayLike, method: PriorMethod | None = None, *, df: ArrayLike | None = None, covariates: Any
+) -> "CovariateFit": ...
+@overload
+def fit(
+    y: Data,
+    sigma: ArrayLike | None = None,
+    method: Method = ...,
+    *,
+    df: ArrayLike | None = None,
+    covariates: Any = None,
+) -> Fit: ...
+def fit(
+    y: Data,
+    sigma: ArrayLike | None = None,
+    method: Method | None = None,
+    *,
+    df: ArrayLike | None = None,
+    covariates: Any = None,
+) -> Fit:
     """Estimate the posterior of X from observations y = X + N(0, sigma²).
 
     `y` is a list, an array, a column, a Dask array, an iterator over batches, or a `Summary`. `sigma` is one number
     or one for each observation; a `Summary` holds its own. If the standard errors are estimates, `df` gives their
-    degrees of freedom, in the same way. The default method is `ModelAverage()`.
+    degrees of freedom, in the same way. `covariates`, an array or a data frame with a row for each observation, lets
+    the prior's location and scale depend on its columns. The default method is `ModelAverage()`.
 
     >>> import estimators as est
     >>> est.fit([-3.0, 3.0], 1.0, est.NormalPrior()).cumulants(4.5, order=2).round(4)
@@ -39,6 +72,12 @@ def fit(y: Data, sigma: ArrayLike | None = None, method: Method | None = None, *
     """
     method = _checked(method, df)
     same_index(y=y, sigma=sigma, df=df)
+    if covariates is not None:
+        from estimators._covariates.passes import fit_source
+        from estimators._fit.sources import source_of_arrays
+
+        prior_method = _for_covariates(method)
+        return fit_source(source_of_arrays(y, sigma, df, covariates, prior_method), prior_method)
     if isinstance(y, Summary):
         if sigma is not None and not np.array_equal(sigma, np.asarray(y.sigma)):
             raise ValueError("the Summary holds a different sigma of its own; leave sigma out")
@@ -58,6 +97,21 @@ def fit(y: Data, sigma: ArrayLike | None = None, method: Method | None = None, *
         summary = summarize(values, sigma, method, total=len(values), df=df)
     _check_usable(summary, method)
     return method.fit(summary)
+
+
+def fit_batches(
+    batches: "Callable[[], Iterable[Batch]] | Iterable[Batch]", method: PriorMethod | None = None
+) -> "CovariateFit":
+    """Fit with covariates, holding one `Batch` of rows at a time.
+
+    The rows are read twice, so `batches` is a function that starts them afresh, or a collection such as a list. The
+    result is that of `fit` on all the rows, wherever the batches end.
+    """
+    from estimators._covariates.passes import fit_source
+    from estimators._fit.sources import source_of_batches
+
+    prior_method = _for_covariates(_checked(method, None))
+    return fit_source(source_of_batches(batches, prior_method), prior_method)
 
 
 def summarize(
@@ -109,14 +163,20 @@ def _checked(method: object, df: object) -> Method:
     return method
 
 
+def _for_covariates(method: Method) -> PriorMethod:
+    if not isinstance(method, PriorMethod):
+        raise ValueError(f"{type(method).__name__} fits no prior, so it takes no covariates; use the default method")
+    return method
+
+
 def _check_usable(summary: Summary, method: Method) -> None:
     _checked(method, summary.df)
     if not summary.count:
         raise ValueError("y is empty; pass at least one observation")
     if not summary.extremes:
         raise ValueError("every sigma is 0 or inf, and such rows say nothing about the prior; include noisy rows")
-    if isinstance(method, PriorMethod) and abs(farthest := max(summary.extremes, key=abs)) > limits.SCALE:
-        raise ValueError(f"y holds {farthest:g}, past the limit of {limits.SCALE:g}; drop that row, or change units")
+    if isinstance(method, PriorMethod):
+        require_in_scale(max(summary.extremes, key=abs))
     if summary.sigma is None and not isinstance(method, PriorMethod):
         raise method.several_sigmas("the Summary has one for each row")
     widest = method.widest_bin(summary.sigma or 1.0, summary.count)

@@ -1,6 +1,8 @@
 """Cumulants at the points of a Dask array, a chunk at a time."""
 
 import math
+from functools import reduce
+from operator import add
 from typing import Any
 
 import dask
@@ -10,6 +12,8 @@ from numpy.typing import ArrayLike
 
 from estimators._interface.fit import Fit
 from estimators.arguments import Floats, is_dask_array, real_values
+
+MERGED_AT_ONCE = 8
 
 
 def map_cumulants(fit: Fit, at: da.Array, order: int, **noise: ArrayLike | None) -> da.Array:
@@ -49,6 +53,18 @@ def chunked_like(values: da.Array, column: Any, name: str = "sigma") -> Any:
     if not fits:
         raise ValueError(f"{name} has shape {noise.shape} and the data {values.shape}; pass one, or one for each")
     return da.broadcast_to(da.asarray(noise), values.shape).rechunk(values.chunks)
+
+
+def merged(parts: list[Any]) -> Any:
+    """Compute the sum of delayed parts, in a tree of fixed shape."""
+    while len(parts) > 1:
+        groups = range(0, len(parts), MERGED_AT_ONCE)
+        parts = [dask.delayed(_sum)(*parts[start : start + MERGED_AT_ONCE]) for start in groups]
+    return parts[0].compute()
+
+
+def _sum(*parts: Any) -> Any:
+    return reduce(add, parts)
 
 
 def _chunk_cumulants(fit: Fit, at: Floats, *noise: ArrayLike, order: int, names: tuple[str, ...]) -> Any:

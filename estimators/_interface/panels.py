@@ -8,15 +8,18 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import NullFormatter
 from numpy.typing import ArrayLike
+from scipy.special import gammaincinv, ndtr, stdtrit
 
 from estimators._interface.fit import Fit
 from estimators._mixture import tails
 from estimators._mixture.gaussian import GaussianMixture
+from estimators._mixture.student import NORMAL_DF
 from estimators._summary.summary import WeightedSample
 from estimators.arguments import Floats
 
 POINTS = 301
 NOISE_LEVELS = 64
+STUDENT_NODES = 9
 MOST_BARS = 100
 MOST_DOTS = 4000
 RESOLUTION = 1 / 80
@@ -29,18 +32,18 @@ FIT_COLOUR, DATA_COLOUR, DOT_COLOUR = "#1f5fa8", "#c4c4c4", "#707070"
 
 @dataclass(frozen=True)
 class Names:
-    """What the axes call the observation, the true value and the noise."""
+    """What the axes call the observation and the true value."""
 
     y: str = "y"
     x: str = "X"
-    sigma: str = "standard error"
 
 
 @runtime_checkable
 class HoldsPrior(Protocol):
     prior: GaussianMixture
+    noise: Any
 
-    def posterior(self, at: Any, order: int = ..., *, sigma: Any = ...) -> Any: ...
+    def posterior(self, at: Any, order: int = ..., *, sigma: Any = ..., df: Any = ...) -> Any: ...
 
 
 def quantiles(values: Floats, weights: Floats, levels: ArrayLike) -> Floats:
@@ -119,11 +122,13 @@ def draw_funnel(fit: HoldsPrior, data: WeightedSample, names: Names, axes: Axes)
     drawn, label = dots > 0, _label(total - data.weight[seen].sum())
     axes.scatter(data.sigma[drawn], data.y[drawn], size * dots[drawn], DOT_COLOUR, alpha=0.6, lw=0, label=label)
 
+    df = np.inf if data.df is None else data.quantile(data.df, 0.5)
     levels = np.geomspace(least / 1.05, most * 1.05, NOISE_LEVELS)
-    ends = _marginal_quantiles(fit.prior, levels, np.array([0.025, 0.5, 0.975]))
+    ends = _marginal_quantiles(fit.prior, levels, df, np.array([0.025, 0.5, 0.975]))
     axes.plot(levels, ends[1], color=FIT_COLOUR)
     axes.fill_between(levels, ends[0], ends[2], color=FIT_COLOUR, alpha=0.15, lw=0, label="95% under the fit")
-    axes.set(title="data by precision", xlabel=names.sigma, ylabel=names.y)
+    noise = "standard error" if data.df is None else "moderated standard error"
+    axes.set(title="data by precision", xlabel=noise, ylabel=names.y)
     if most > 20 * least:
         axes.set_xscale("log")
         axes.xaxis.set(major_formatter="{x:g}", minor_formatter=NullFormatter())
@@ -132,13 +137,13 @@ def draw_funnel(fit: HoldsPrior, data: WeightedSample, names: Names, axes: Axes)
     axes.legend(frameon=False, loc="upper left", fontsize="small")
 
 
-def draw_rows(fit: HoldsPrior, y: Floats, sigma: Floats, names: Names, axes: Axes) -> None:
-    posterior, rows = fit.posterior(y, 1, sigma=sigma), np.arange(1, len(y) + 1)
-    axes.hlines(rows - 0.18, y - Z_95 * sigma, y + Z_95 * sigma, DATA_COLOUR)
+def draw_rows(y: Floats, sigma: Floats | float, df: Floats | float | None, posterior: Any, axes: Axes) -> None:
+    rows, reach = np.arange(1, len(y) + 1), sigma * stdtrit(np.inf if df is None else df, 0.975)
+    axes.hlines(rows - 0.18, y - reach, y + reach, DATA_COLOUR)
     axes.plot(y, rows - 0.18, ".", color=DOT_COLOUR, label="data")
     axes.hlines(rows + 0.18, posterior.lower, posterior.upper, FIT_COLOUR)
     axes.plot(posterior.cumulants[0], rows + 0.18, ".", color=FIT_COLOUR, label="posterior")
-    axes.set(title="95% interval of each row", xlabel=names.x, ylabel="row, of those fitted")
+    axes.set(title="95% interval of each row", xlabel="X", ylabel="row, of those fitted")
     axes.set(ylim=(len(y) + 0.6, 0.4 - len(y) / 7), yticks=rows[:: 1 + len(y) // 13])
     axes.legend(frameon=False, loc="upper center", ncols=2, borderaxespad=0)
 
@@ -164,12 +169,19 @@ def _spikes(prior: GaussianMixture, reach: float) -> tuple[dict[float, float], F
     return spikes, rest
 
 
-def _marginal_quantiles(prior: GaussianMixture, sigma: Floats, probabilities: Floats) -> Floats:
+def _marginal_quantiles(prior: GaussianMixture, sigma: Floats, df: float, probabilities: Floats) -> Floats:
     """Return the quantiles of Y, a row for each probability, by bisection to well within a pixel."""
     least, most = _prior_ends(prior, 0.001)
-    lower, upper = least - 4 * sigma, most + 4 * sigma
+    stretches, shares = np.ones(1), np.ones(1)
+    if df < NORMAL_DF:
+        # Student noise is normal noise of a random level, here on Gauss–Hermite nodes of its normal score.
+        scores, shares = np.polynomial.hermite_e.hermegauss(STUDENT_NODES)
+        stretches = np.sqrt(df / 2 / gammaincinv(df / 2, ndtr(scores)))
+    reach = 2 * sigma * stdtrit(df, probabilities.max())
+    lower, upper = least - reach, most + reach
     for _ in range(16):
         middle = (lower + upper) / 2
-        below = tails.marginal_log_cdf(prior, middle, sigma) < np.log(probabilities)[:, None]
+        ranks = np.exp(tails.marginal_log_cdf(prior, middle[..., None], sigma[:, None] * stretches))
+        below = ranks @ shares / shares.sum() < probabilities[:, None]
         lower, upper = np.where(below, middle, lower), np.where(below, upper, middle)
-    return upper
+    return np.asarray(upper)

@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 from estimators._interface import panels
 from estimators._interface.fit import Fit, ModelWarning
 from estimators._interface.panels import HoldsPrior, Names
-from estimators._summary.summary import WeightedSample
+from estimators._summary.summary import Summary
 from estimators.arguments import positive_number
 
 FEW_ROWS = 40
@@ -34,13 +34,24 @@ class Picture(Figure):
 
 
 def plot_fit(fit: Fit, order: int, sigma: float | None) -> Figure:
-    return arranged(*fit_panels(fit, order, sigma, Names(), repr(fit).splitlines()[0]))
+    title, found = fit_panels(fit, order, sigma, Names(), repr(fit).splitlines()[0])
+    summary = fit.summary
+    if (
+        isinstance(fit, HoldsPrior)
+        and isinstance(summary, Summary)
+        and summary.rows
+        and len(summary.rows[0]) <= FEW_ROWS
+    ):
+        (y, noise), df = summary.rows, summary.estimated.rows if summary.estimated else None
+        found.append(partial(panels.draw_rows, y, noise, df, fit.posterior(y, 1, sigma=noise, df=df)))
+    return arranged(title, found)
 
 
 def fit_panels(fit: Fit, order: int, sigma: float | None, names: Names, title: str) -> tuple[str, list[Panel]]:
     """Return the title and the panels. The curves are at `sigma`, or at the median if the rows have one each."""
-    nodes, rows = fit.summary.sample(), fit.summary.rows
-    data = WeightedSample.of_rows(*rows) if rows else nodes
+    nodes = fit.summary.sample()
+    data = fit.summary.sample(binned=False) if isinstance(fit.summary, Summary) else nodes
+    df = fit.noise.df if isinstance(fit, HoldsPrior) else None
     if sigma is not None:
         sigma = positive_number("sigma", sigma)
     elif fit.summary.sigma is None:
@@ -49,7 +60,7 @@ def fit_panels(fit: Fit, order: int, sigma: float | None, names: Names, title: s
     with warnings.catch_warnings():
         # The picture shows any negative variance, and the user did not choose these points.
         warnings.simplefilter("ignore", ModelWarning)
-        curves = fit.cumulants(at, order, sigma=sigma)
+        curves = fit.cumulants(at, order, sigma=sigma, **({"df": df} if df else {}))
     band = fit.plotted_band(at, order, sigma)
 
     found: list[Panel] = [partial(panels.draw_data, fit, data, nodes, at, names)]
@@ -62,9 +73,8 @@ def fit_panels(fit: Fit, order: int, sigma: float | None, names: Names, title: s
         )
         if np.ptp(data.sigma):
             found.append(partial(panels.draw_funnel, fit, data, names))
-        if rows and len(rows[0]) <= FEW_ROWS:
-            found.append(partial(panels.draw_rows, fit, *rows, names))
-    return title + (f"; curves at sigma {sigma:.3g}" if sigma else ""), found
+    noise = [f"{name} {value:.3g}" for name, value in (("sigma", sigma), ("df", df)) if value]
+    return title + (f"; curves at {' and '.join(noise)}" if noise else ""), found
 
 
 def arranged(title: str, found: list[Panel]) -> Figure:

@@ -1,0 +1,140 @@
+"""The design matrix: an intercept, standardised numbers, and an indicator for every category."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+
+from estimators._covariates.columns import (
+    Categories,
+    Columns,
+    Flags,
+    Indices,
+    broadcast,
+    has_names,
+    named_columns,
+    read_column,
+)
+from estimators.arguments import Floats
+
+INTERCEPT = 0
+
+
+@dataclass(frozen=True)
+class Design:
+    """A matrix Z with a row for each observation. Indicators are held as codes, so their number costs nothing."""
+
+    numbers: Floats
+    """The leading columns of Z, transposed."""
+    indicators: list[Indices]
+    """For each text covariate, the column of Z in which each row has a 1."""
+    width: int
+
+    def __getitem__(self, rows: Indices) -> "Design":
+        return Design(self.numbers[:, rows], [codes[rows] for codes in self.indicators], self.width)
+
+    def times(self, coefficients: Floats) -> Floats:
+        """Return Z·coefficients."""
+        return sum((coefficients[codes] for codes in self.indicators), coefficients[: len(self.numbers)] @ self.numbers)
+
+    def sums(self, values: Floats) -> Floats:
+        """Return Zᵀ·values."""
+        sums = np.zeros(self.width)
+        sums[: len(self.numbers)] = self.numbers @ values
+        for codes in self.indicators:
+            sums += np.bincount(codes, values, self.width)
+        return sums
+
+    def gram(self, weights: Floats) -> Floats:
+        """Return Zᵀ·diag(weights)·Z."""
+        gram, dense = np.zeros((self.width, self.width)), len(self.numbers)
+        weighted = self.numbers * weights
+        gram[:dense, :dense] = weighted @ self.numbers.T
+        for codes in self.indicators:
+            crossed = np.array([np.bincount(codes, values, self.width) for values in weighted])
+            gram[:dense] += crossed
+            gram[:, :dense] += crossed.T
+            gram[np.diag_indices(self.width)] += crossed[INTERCEPT]
+        for first, second in combinations(self.indicators, 2):
+            crossed = np.bincount(first * self.width + second, weights, self.width**2).reshape(gram.shape)
+            gram += crossed + crossed.T
+        return gram
+
+    def variances(self, covariance: Floats) -> Floats:
+        """Return the diagonal of Z·covariance·Zᵀ."""
+        dense = len(self.numbers)
+        left = covariance[:dense, :dense] @ self.numbers
+        for codes in self.indicators:
+            left += (2 * covariance[:dense]).take(codes, axis=1)
+        total = np.einsum("ji,ji->i", left, self.numbers)
+        for codes in self.indicators:
+            total += covariance.diagonal()[codes]
+        for first, second in combinations(self.indicators, 2):
+            total += 2 * covariance[first, second]
+        return np.asarray(np.maximum(total, 0))
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Which column of the design stands for what."""
+
+    names: tuple[str, ...]
+    """Of all covariates, in the user's order."""
+    centres: dict[str, float]
+    spreads: dict[str, float]
+    """With `centres`, the mean and sd of each numeric covariate."""
+    labels: dict[str, tuple[str, ...]]
+    """Of each text covariate. One more column follows theirs, for any label that the fit did not see."""
+
+    @cached_property
+    def terms(self) -> dict[str, slice]:
+        """The columns of each covariate."""
+        sizes = dict.fromkeys(self.centres, 1) | {name: len(labels) + 1 for name, labels in self.labels.items()}
+        stops = (1 + np.cumsum(list(sizes.values()))).tolist()
+        return {name: slice(stop - size, stop) for (name, size), stop in zip(sizes.items(), stops, strict=True)}
+
+    @property
+    def width(self) -> int:
+        return max(term.stop for term in self.terms.values())  # type: ignore[no-any-return]
+
+    @property
+    def kinds(self) -> dict[str, str]:
+        return {name: "text" if name in self.labels else "numbers" for name in self.names}
+
+    def read(self, covariates: Any) -> Columns:
+        return broadcast({name: read_column(name, values) for name, values in self.matched(covariates).items()})
+
+    def matched(self, covariates: Any) -> dict[str, Any]:
+        """Return this layout's columns from a container: by name if it has names, and otherwise by position."""
+        given, wanted = named_columns(covariates), ", ".join(map(repr, self.names))
+        if not has_names(covariates):
+            if len(given) == 1 and np.ndim(covariates) == 1 and len(covariates) == len(self.names) > 1:
+                given = named_columns([list(covariates)])  # One row.
+            if len(given) != len(self.names):
+                raise ValueError(f"covariates has {len(given)} columns, but the fit had {wanted}; pass them all")
+            given = dict(zip(self.names, given.values(), strict=True))
+        if missing := [name for name in self.names if name not in given]:
+            raise ValueError(f"covariates has no column {missing[0]!r}; the fit needs {wanted}")
+        return {name: given[name] for name in self.names}
+
+    def unseen(self, design: Design) -> dict[str, Flags]:
+        """Flag the rows whose category the fit did not see, in each text covariate."""
+        pairs = zip(self.labels, design.indicators, strict=True)
+        return {name: codes == self.terms[name].stop - 1 for name, codes in pairs}
+
+    def design(self, columns: Columns) -> Design:
+        numbers, indicators = np.ones((1 + len(self.centres), len(columns[self.names[0]]))), []
+        for name, term in self.terms.items():
+            column = columns[name]
+            if isinstance(column, Categories) and name in self.labels:
+                indicators.append(term.start + column.coded_as(self.labels[name]))
+            elif not isinstance(column, Categories) and name in self.centres:
+                numbers[term.start] = (column - self.centres[name]) / self.spreads[name]
+            elif len(column):
+                kind = "categories" if name in self.labels else "numbers"
+                raise TypeError(f"the covariate {name!r} held {kind} in the fit; pass {kind} here too")
+            elif name in self.labels:
+                indicators.append(np.zeros(0, np.intp))  # An empty column has no kind.
+        return Design(numbers, indicators, self.width)
