@@ -59,13 +59,14 @@ def in_noise_units(work: Work, power: int = 1, decay: int = 8, third_cumulant: s
     low, high = sp.Rational(1, 8), sp.Rational(1, 4)
     floor = third_cumulant.subs(p, low)
     work.positive(
-        "For p between 1/8 and 1/4, which is an interval of y of length log(7/3)/d, κ_3 is of order d³.",
+        "For p between 1/8 and 1/4, which is an interval of y of length log(7/3)/d, κ_3 is of order d³. A "
+        "positive s runs over it.",
         third_cumulant.subs(p, (low + high * s) / (1 + s)) - floor,
         show=at_least(cumulant_label(3), floor),
     )
     work.equal(
         "Let d be the largest power of 2 whose interval lies in the window, so that d < t_n < 6d + 2. The step shrinks "
-        "far faster than the interval, so y ± h_n fits inside it.",
+        "far faster than the interval, so y ± h_n fits inside it. Here s = u − w.",
         sp.Limit((STEP * WIDTH).subs(k, 1).subs(u, w + s), log_n, sp.oo),
         0,
         show=equation(sp.Limit(h_n * t_n, sp.Symbol("n"), sp.oo), 0),

@@ -41,6 +41,7 @@ ALTERNATING = Sum((-1) ** k * k * sp.binomial(n, k), (k, 0, n))
         (Integral(1 / t, (t, -1, 1)), Integral(1 / t, (t, -1, 1)), "undecided"),
         (Integral(cos(n * t) * cos(50 * t), (t, 0, 2 * pi)), 0, "refuted"),
         (Integral(sin(t) / t, (t, 0, oo)), pi / 2, "holds"),
+        (Integral(1 / (1 + t**4), (t, -oo, oo)), pi / sqrt(2), "holds"),
         (ALTERNATING, 0, "refuted"),
         (Sum(a**k, (k, 0, oo)), 1 / (1 - a), "refuted"),
         (Sum(1 / k**2, (k, 1, oo)), pi**2 / 6, "holds"),
