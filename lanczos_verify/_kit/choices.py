@@ -10,6 +10,7 @@ from fractions import Fraction
 from functools import cache
 from typing import TypeVar
 
+import numpy as np
 from hypothesis import strategies as st
 
 T = TypeVar("T")
@@ -48,6 +49,15 @@ def magnitude(draw: st.DrawFn, lowest: int, highest: int) -> Fraction:
 def offset(draw: st.DrawFn, decades: int) -> Fraction:
     """Return 0 half of the time, and otherwise a number from 1 to 10^decades of either sign."""
     return coin(draw) * magnitude(draw, 0, decades) * sign(draw)
+
+
+def generator(draw: st.DrawFn) -> np.random.Generator:
+    return np.random.default_rng(pick(draw, range(2**12)))
+
+
+def decimal(number: float) -> Fraction:
+    """Return a float's shortest decimal, whose multiples are short too."""
+    return Fraction(repr(number))
 
 
 @cache

@@ -2,14 +2,15 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import mpmath
 
+from estimators.arguments import EPSILON
 from lanczos_verify._kit.functions import SmoothFunction
 from lanczos_verify._reference.certified import certified_cumulants
 from lanczos_verify.priors import Discrete
 
-EPSILON = 2.0**-52
 ROUNDINGS = 16
 """How many times EPSILON each step of a careful implementation may cost."""
 STEP_ALLOWANCE = 100
@@ -44,7 +45,7 @@ class CumulantProblem:
         """
         with mpmath.workdps(40):
             rounding = ROUNDINGS * mpmath.mpf(epsilon)
-            exact, rounded = map(_cumulant_majorants, self._absolute_moments(rounding))
+            exact, rounded = map(cumulant_majorants, self._absolute_moments(rounding))
             return [
                 float(high - low + rounding * (power * high + mpmath.mpf(self.sigma) ** power))
                 for power, (low, high) in enumerate(zip(exact, rounded, strict=True), start=1)
@@ -80,11 +81,12 @@ class CumulantProblem:
         )
 
 
-def _cumulant_majorants(moments: list[mpmath.mpf]) -> list[mpmath.mpf]:
-    majorants: list[mpmath.mpf] = []
+def cumulant_majorants(moments: list[Any]) -> list[Any]:
+    """Run the recursion from moments to cumulants with every sign positive."""
+    majorants: list[Any] = []
     for count, moment in enumerate(moments):
         products = (math.comb(count, k) * majorants[k] * moments[count - 1 - k] for k in range(count))
-        majorants.append(moment + mpmath.fsum(products))
+        majorants.append(moment + sum(products))
     return majorants
 
 

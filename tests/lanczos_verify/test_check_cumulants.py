@@ -245,3 +245,23 @@ def test_a_check_writes_no_file_and_is_the_same_in_any_program(tmp_path):
 def test_bad_arguments_are_refused(fn, options, error, message):
     with pytest.raises(error, match=message):
         lv.check_cumulants(fn, **options)
+
+
+@pytest.mark.parametrize("options", [{"epsilon": 2**-23}, {"dtype": "float32"}, {"dtype": np.float32, "max_order": 16}])
+def test_certified_values_rounded_to_float32_pass(options):
+    def rounded(atoms, weights, y, sigma, order):
+        assert np.array_equal(np.float32([*atoms, *weights, y, sigma]), np.float64([*atoms, *weights, y, sigma]))
+        balls = lv.certified_cumulants(lv.priors.Discrete(atoms, weights), y, sigma, order, digits=10)
+        return np.array(balls, np.float32)
+
+    lv.check_cumulants(rounded, examples=60, **options)
+
+
+def test_in_float32_careful_code_passes_and_cancellation_fails():
+    def careful(atoms, weights, y, sigma, order):
+        assert atoms.dtype == weights.dtype == y.dtype == sigma.dtype == np.float32
+        return two_pass(atoms, weights, y, sigma, order)
+
+    lv.check_cumulants(careful, dtype="float32", examples=100)
+    with pytest.raises(AssertionError, match="kappa_2 is"):
+        lv.check_cumulants(mean_square_less_squared_mean, max_order=2, dtype="float32")

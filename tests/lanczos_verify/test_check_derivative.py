@@ -5,6 +5,8 @@ import math
 import mpmath
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import estimators as est
 import lanczos_verify as lv
@@ -128,3 +130,30 @@ def test_any_scale_fails_a_routine_that_assumes_one():
 def test_a_check_that_could_not_fail_is_refused(options):
     with pytest.raises(ValueError, match="would excuse any answer; ask for a lower order"):
         lv.check_derivative(ours, **options)
+
+
+def test_in_float32_the_step_must_suit_the_precision():
+    def central(step):
+        def routine(f, x, order):
+            assert f(x).dtype == np.float32
+            return difference(f, x, order, step)
+
+        return routine
+
+    lv.check_derivative(central(3e-3), max_order=1, dtype="float32", examples=100)
+    with pytest.raises(AssertionError, match="certified value"):
+        lv.check_derivative(central(6e-6), max_order=1, dtype="float32")
+
+
+def test_certified_values_rounded_to_float32_pass():
+    lv.check_derivative(
+        lambda f, x, order: np.float32(f.derivative(x, order)), dtype="float32", any_scale=True, examples=100
+    )
+
+
+@settings(max_examples=2)
+@given(st.integers(0, 1))
+def test_a_check_runs_inside_the_users_own_property_test(seed):
+    lv.check_derivative(contour, examples=5, seed=seed)
+    with pytest.raises(AssertionError, match="order = 2"):
+        lv.check_derivative(taylor_coefficient, seed=seed)
