@@ -4,6 +4,10 @@ from . import priors as priors
 from . import strategies as strategies
 from ._balls.enclosure import CertificationError as CertificationError
 from ._balls.enclosure import Enclosure as Enclosure
+from ._decide.counterexample import Counterexample as Counterexample
+from ._decide.decide import decide as decide
+from ._decide.verdict import Verdict as Verdict
+from ._decide.verdict import check_verdict as check_verdict
 from ._kit.cumulants import check_cumulants as check_cumulants
 from ._kit.denoiser import DenoiserReport as DenoiserReport
 from ._kit.denoiser import check_denoiser as check_denoiser

@@ -13,7 +13,7 @@ from typing import NoReturn
 import click
 
 BAD_INPUT = 2
-COMMANDS = ("verify", "reference", "estimate", "simulate", "study")
+COMMANDS = ("decide", "verify", "reference", "estimate", "simulate", "study")
 
 
 class Commands(click.Group):

@@ -102,3 +102,8 @@ def depends_on_y(expression: sp.Basic) -> bool:
     if isinstance(expression, given) or expression in (y, f, score) or cumulant_order(expression):
         return True
     return any(map(depends_on_y, expression.args))
+
+
+def has_free_x(expression: sp.Basic) -> bool:
+    """Whether X stands outside every mean."""
+    return bool(expression == X) or (not isinstance(expression, given | E) and any(map(has_free_x, expression.args)))

@@ -94,10 +94,22 @@ def statements(source: Source, *, about_prior: bool = False) -> list[Statement]:
     return found
 
 
+def formula_with_parameters(text: str) -> sp.Expr:
+    """Read an expression in order to show it. Any unknown name is a symbol, and no limit applies."""
+    reader = _ExpressionReader(text)
+    reader.symbol = lambda name: NAMED.get(name, sp.Symbol(name, real=True))
+    return reader.read_all()
+
+
+def plain(text: str) -> str:
+    """Return text on one line, with Python's signs for those that people type or paste."""
+    return " ".join(text.translate(str.maketrans({"≤": "<=", "≥": ">=", "−": "-", "^": "**"})).split())
+
+
 def _read(text: str) -> tuple[Any, list[Relational]]:
     if len(text) > limits.EXPRESSION:
         raise ValueError(f"the text has {len(text):,} characters, past the limit of {limits.EXPRESSION:,}; shorten it")
-    reader = _ExpressionReader(" ".join(text.replace("≤", "<=").replace("≥", ">=").replace("−", "-").split()))
+    reader = _ExpressionReader(plain(text))
     try:
         return reader.read_all(), reader.domain
     except SyntaxError as error:
@@ -109,6 +121,7 @@ class _ExpressionReader(Reader):
     def __init__(self, text: str) -> None:
         super().__init__(text)
         self.domain: list[Relational] = []
+        self.symbol: Callable[[str], sp.Symbol] = _symbol
 
     def apply(self, op: ast.AST, *operands: ast.expr) -> Any:
         values = list(map(self.formula, operands))
@@ -138,7 +151,7 @@ class _ExpressionReader(Reader):
     def other(self, node: ast.expr) -> Any:
         match node:
             case ast.Name(name):
-                return CONSTANTS[name] if name in CONSTANTS else _symbol(name)
+                return CONSTANTS[name] if name in CONSTANTS else self.symbol(name)
             case ast.Compare(first, ops, rest) if all(type(op) in RELATIONS for op in ops):
                 sides = list(map(self.formula, [first, *rest]))
                 pairs = zip(sides, sides[1:], ops, strict=False)

@@ -9,7 +9,7 @@ from sympy.core.relational import Relational
 from . import algebra, names
 from .algebra import RING
 from .calculus import LOG_DENSITY, average, derivative
-from .names import D, E, X, depends_on_y, given, kappa, score, sigma, y
+from .names import D, E, X, depends_on_y, given, has_free_x, kappa, score, sigma, y
 from .parse import Source, expression, text_of
 
 DEFINITIONS = {
@@ -64,7 +64,7 @@ class _Reducer:
             return self.reduce(DEFINITIONS[node])
         if isinstance(node, D):
             inner = self.reduce(node.args[0])
-            if inner.has(X) and _has_free_x(inner):
+            if inner.has(X) and has_free_x(inner):
                 raise ValueError("D of X has no meaning; put given(...) or E(...) inside D")
             return derivative(inner, node.args[1], int(node.order))
         if isinstance(node, given):
@@ -77,10 +77,10 @@ class _Reducer:
         if not isinstance(argument, sp.Expr):
             return self._probability(argument)
         inner = self.reduce(argument)
-        if not _has_free_x(inner):
+        if not has_free_x(inner):
             return inner
         parts = algebra.split(inner)
-        for factor in filter(_has_free_x, parts):
+        for factor in filter(has_free_x, parts):
             raise ValueError(f"{text_of(factor)} is not a polynomial in X, as given(...) and E(...) need")
         return sp.Add(*(factor * RING.expression(algebra.posterior_mean(part)) for factor, part in parts.items()))
 
@@ -122,7 +122,7 @@ class _Reducer:
         for subject in (sp.Abs(X), X):
             rest, term = difference.as_independent(subject, as_Add=True)
             slope = term / subject
-            if slope.is_number and slope.is_nonzero and not _has_free_x(rest):
+            if slope.is_number and slope.is_nonzero and not has_free_x(rest):
                 relation = comparison.func if slope.is_positive else comparison.reversed.func
                 return relation(subject, -rest / slope, evaluate=False)
         raise _unknown_event(comparison)
@@ -134,7 +134,3 @@ def _unknown_event(event: sp.Basic) -> ValueError:
 
 def _is_entropy(factor: sp.Expr, polynomial: sp.Expr) -> bool:
     return not depends_on_y(factor / LOG_DENSITY) and not depends_on_y(polynomial)
-
-
-def _has_free_x(node: sp.Basic) -> bool:
-    return bool(node == X) or (not isinstance(node, given | E) and any(map(_has_free_x, node.args)))

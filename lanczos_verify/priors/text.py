@@ -3,6 +3,7 @@
 import ast
 import inspect
 import operator
+import re
 from typing import Any, ClassVar
 
 import sympy as sp
@@ -37,6 +38,27 @@ def parse(text: str) -> Prior:
     if not isinstance(prior, Prior):
         raise ValueError(f"{text!r} is not a prior; write one like laplace(0, 1), from {', '.join(_families())}")
     return prior
+
+
+def written(value: object) -> str:
+    """Return text that `parse` reads back as the same prior. A number or a tuple is written as its argument would be.
+
+    >>> written(parse("Laplace(1/3, 0.10)"))
+    'laplace(1/3, 0.1)'
+    """
+    if isinstance(value, Prior):
+        family, arguments = value.__reduce__()
+        return f"{re.sub('(?<=.)(?=[A-Z])', '_', family.__name__).lower()}({', '.join(map(written, arguments))})"
+    if isinstance(value, tuple):
+        return f"[{', '.join(map(written, value))}]"
+    if (
+        isinstance(value, sp.Rational)
+        and value.q > 1
+        and abs(value) < 1e15
+        and sp.Rational(short := f"{float(value):.15g}") == value
+    ):
+        return short
+    return str(value)
 
 
 def _families(base: type[Prior] = Prior) -> dict[str, type[Prior]]:

@@ -1,0 +1,52 @@
+"""Assumptions, one comparison at a time."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import sympy as sp
+
+from .._language.names import D, E, depends_on_y, given, s, sigma, snr, y
+from .._language.parse import Statement, statements
+from .normal import difference, relation_to_zero
+
+
+class Condition(NamedTuple):
+    """A value that is ">=", ">" or "==" 0, at every y or only at the one in hand."""
+
+    value: sp.Expr
+    relation: str
+    everywhere: bool
+
+
+def conditions_in(assumptions: Iterable[str]) -> Iterator[Condition]:
+    """An assumption holds at every y, unless it names only y and the noise."""
+    for text in assumptions:
+        comparisons = statements(text, about_prior=True)
+        everywhere = not all(map(is_about_the_setting, comparisons))
+        for comparison in comparisons:
+            for value in _without_abs(comparison):
+                yield Condition(value, relation_to_zero(comparison), everywhere or not depends_on_y(value))
+
+
+def is_about_the_setting(comparison: Statement) -> bool:
+    sides = sp.Tuple(comparison.left, comparison.right)
+    return bool(sides.free_symbols <= {y, sigma, s, snr} and not sides.has(E, given, D))
+
+
+def hull_of(variable: sp.Symbol, conditions: Iterable[Condition]) -> tuple[sp.Expr, sp.Expr]:
+    """Return the ends of the values that conditions on σ or y alone allow. It guides a search, and proves nothing."""
+    allowed = sp.Interval(0, sp.oo) if variable == sigma else sp.Reals
+    for value, relation, _ in conditions:
+        if value.free_symbols == {variable} and not value.has(E, given) and value.is_rational_function(variable):
+            allowed &= sp.solveset(sp.Rel(value, 0, relation), variable, sp.Reals)
+    return (allowed.inf, allowed.sup) if isinstance(allowed, sp.Interval | sp.FiniteSet | sp.Union) else (-sp.oo, sp.oo)
+
+
+def _without_abs(comparison: Statement) -> list[sp.Expr]:
+    """Split h − |g| ≥ 0 into h − g ≥ 0 and h + g ≥ 0."""
+    whole = difference(comparison)
+    for term in sp.Add.make_args(whole) if comparison.relation != "==" else ():
+        weight, size = term.as_independent(sp.Abs, as_Add=False)
+        if isinstance(size, sp.Abs) and weight.is_negative:
+            return [whole - term + sign * weight * size.args[0] for sign in (1, -1)]
+    return [whole]

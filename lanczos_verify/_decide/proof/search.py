@@ -1,0 +1,100 @@
+"""The search for the proof of one comparison."""
+
+from collections.abc import Hashable, Iterator
+from dataclasses import replace
+
+import sympy as sp
+
+from ..._language import names
+from ..._language.parse import Statement, expression
+from ..checker.check import Theorem, check
+from ..checker.values import Rejected
+from ..conditions import conditions_in
+from ..normal import difference, relation_to_zero
+from ..support import support_from
+from .context import Context, Fact, Step
+from .steps import products
+from .tactics import lemma, prove, under_the_mean
+
+EFFORTS = range(3)
+IDENTITY: Step = {"rule": "identity", "zeros": []}
+
+
+class ProofSearch:
+    def __init__(self, theorem: Theorem, index: int, statement: Statement) -> None:
+        self.theorem, self.index, self.statement = theorem, index, statement
+        self.memo: dict[Hashable, Step | None] = {}
+        self.moments = 0
+        """How many moments of X the last proof needs."""
+
+    def identity(self) -> Step | None:
+        """Return the proof that both sides have one normal form, if the checker finds that they do."""
+        return IDENTITY if self.statement.relation == "==" and self._is_accepted(IDENTITY) else None
+
+    def at(self, effort: int, deadline: float) -> Step | None:
+        """Return a proof that the checker accepts."""
+        return self.identity() or next(filter(self._is_accepted, self._proofs(effort, deadline)), None)
+
+    def _proofs(self, effort: int, deadline: float) -> Iterator[Step | None]:
+        written, relation = difference(self.statement), relation_to_zero(self.statement)
+        settings = ((names.sigma, self.theorem.sigma), (names.y, self.theorem.y))
+        fixed = tuple((name, expression(text)) for name, text in settings if text is not None)
+        for values in dict.fromkeys([(), fixed]):
+            bare = Context((), values, effort, deadline, self.memo)
+            goal = bare.normal(written)
+            for context in self._contexts(bare, goal):
+                if relation == "==":
+                    above = prove(goal, context)
+                    below = above and prove(-goal, context)
+                    yield below and {"rule": "both", "above": above, "below": below}
+                else:
+                    yield prove(goal, context, relation == ">")
+                    yield under_the_mean(written, relation == ">", context)
+
+    def _contexts(self, bare: Context, goal: sp.Expr) -> Iterator[Context]:
+        """Yield the context with more and more of the assumptions, since each one makes every problem larger."""
+        conditions = conditions_in(self.theorem.assumptions)
+        facts = [_squared(bare.fact(one.value, one.relation, everywhere=one.everywhere), bare) for one in conditions]
+        on_x = [fact for fact in facts if names.has_free_x(fact.value)]
+        alone = [[fact] for fact in facts if fact not in on_x]
+        at_one_y = [fact for fact in facts if not fact.value.has(names.E)]
+        spread = _bounded_variance(bare.knowing(*on_x)) if goal.has(names.E) else []
+        choices = [
+            [],
+            *([spread] if spread else []),
+            on_x,
+            *alone,
+            *([at_one_y] if not goal.has(names.E) else []),
+            facts,
+        ]
+        for chosen in dict.fromkeys(map(tuple, choices)):
+            # Most statements that come with assumptions need them.
+            if chosen or not facts or bare.effort == 0:
+                yield replace(bare, facts=chosen)
+
+    def _is_accepted(self, proof: Step | None) -> bool:
+        if proof is None:
+            return False
+        try:
+            self.moments = check(self.theorem, {self.index: proof}).moments
+        except Rejected:
+            return False
+        return True
+
+
+def _squared(fact: Fact, context: Context) -> Fact:
+    """Turn |g| − c ≥ 0 into g² − c² ≥ 0, which is a polynomial."""
+    number, size = fact.value.as_coeff_Add()
+    if fact.relation == "==" or number >= 0 or not isinstance(size.as_coeff_Mul()[1], sp.Abs) or size.is_nonpositive:
+        return fact
+    proof = products([(sp.S.One, [fact, fact]), (-2 * number, [fact])])
+    return context.fact(size**2 - number**2, everywhere=fact.everywhere, proof=proof)
+
+
+def _bounded_variance(context: Context) -> list[Fact]:
+    """Return Popoviciu's bound on the variance, which is often all that is needed of bounds on X."""
+    support = support_from((fact.value, fact.relation) for fact in context.facts)
+    if support.lower is None or support.upper is None:
+        return []
+    fact = lemma(context.normal((support.upper - support.lower) ** 2 / 4 - names.variance), context)
+    return [replace(fact, everywhere=True)] if fact else []

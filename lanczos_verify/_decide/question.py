@@ -1,0 +1,109 @@
+"""What `decide` is asked, read and checked."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, TypeAlias
+
+import sympy as sp
+
+from .._balls.numbers import Number, exact, interval, is_several, listed, positive
+from .._language import names
+from .._language.parse import Source, Statement, expression, plain, statements, text_of
+from ..priors import Prior, parse
+from ..priors.base import PriorLike, checked_prior
+from ..priors.text import written
+from .checker.check import Theorem
+from .conditions import Condition, conditions_in
+from .normal import difference, normal
+from .prior_facts import facts_about
+
+Setting: TypeAlias = Number | tuple[Number, Number] | None
+"""One value, a range with its ends, or None for every value."""
+
+
+@dataclass(frozen=True)
+class Question:
+    """A range of σ or y is among the assumptions."""
+
+    statement: str
+    assumptions: tuple[str, ...] = ()
+    prior: Prior | None = None
+    sigma: sp.Expr | None = None
+    y: sp.Expr | None = None
+
+    @cached_property
+    def comparisons(self) -> list[Statement]:
+        return statements(self.statement)
+
+    @cached_property
+    def conditions(self) -> list[Condition]:
+        """The assumptions in normal form, with the values of σ and y."""
+        found = [one._replace(value=normal(one.value)) for one in conditions_in(self.assumptions)]
+        fixed = ((names.sigma, self.sigma), (names.y, self.y))
+        return found + [Condition(name - value, "==", False) for name, value in fixed if value is not None]
+
+    @cached_property
+    def theorem(self) -> Theorem:
+        """The question for the checker, which knows a prior only by what is true of it."""
+        facts = facts_about(self.prior, [normal(difference(one)) for one in self.comparisons]) if self.prior else ()
+        sigma, y = (None if value is None else text_of(value) for value in (self.sigma, self.y))
+        return Theorem(self.statement, (*self.assumptions, *facts), sigma, y)
+
+    def to_dict(self) -> dict[str, Any]:
+        setting = {"prior": self.prior, "sigma": self.sigma, "y": self.y}
+        texts = {name: None if value is None else written(value) for name, value in setting.items()}
+        return {"statement": self.statement, "assume": list(self.assumptions), **texts}
+
+    @staticmethod
+    def from_dict(stored: dict[str, Any]) -> "Question":
+        return asked(*(stored[key] for key in ("statement", "assume", "prior", "sigma", "y")))
+
+
+def asked(
+    statement: Source,
+    assume: Source | Iterable[Source] | None,
+    prior: PriorLike | str | None,
+    sigma: Setting,
+    y: Setting,
+) -> Question:
+    sources: list[Any] = [] if assume is None else list(assume) if is_several(assume) else [assume]  # type: ignore[arg-type]
+    assumptions = [
+        _text(source, about_prior=True) for source in sources if not (isinstance(source, str) and not source.strip())
+    ]
+    points: dict[str, sp.Expr] = {}
+    for name, setting in (("sigma", sigma), ("y", y)):
+        if is_several(setting):
+            assumptions += _range(name, listed(name, setting))
+        elif setting is not None:
+            points[name] = positive(name, number(name, setting)) if name == "sigma" else number(name, setting)
+    law = None if prior is None else parse(prior) if isinstance(prior, str) else checked_prior(prior)
+    question = Question(_text(statement, about_prior=False), tuple(assumptions), law, **points)
+    # Whatever is wrong with an expression shows now, as an error, and not later as a search that fails.
+    for value in (*map(difference, question.comparisons), *(one.value for one in question.conditions)):
+        normal(value)
+    return question
+
+
+def number(name: str, value: object, *, infinite: bool = False) -> sp.Expr:
+    """Read a number, which may be written as a constant of the language, such as sqrt(2)."""
+    is_formula = isinstance(value, str) and ("(" in value or "pi" in value)
+    result = expression(value) if is_formula else exact(name, value, infinite=infinite)
+    if result.free_symbols:
+        raise ValueError(f"{name} is {value}; it must be a number")
+    return result
+
+
+def _text(source: Source, about_prior: bool) -> str:
+    comparisons = statements(source, about_prior=about_prior)
+    return plain(source) if isinstance(source, str) else " and ".join(map(str, comparisons))
+
+
+def _range(name: str, ends: list[Any]) -> list[str]:
+    if len(ends) != 2:
+        raise ValueError(f"{name} has {len(ends)} entries; pass one number, or a range as (lower, upper)")
+    lower, upper = interval(*(number(name, end, infinite=True) for end in ends), infinite=True)
+    if name == "sigma" and lower < 0:
+        raise ValueError(f"sigma's range starts at {lower}; it must be positive")
+    bounds = ((">=", lower), ("<=", upper))
+    return [f"{name} {relation} {text_of(end)}" for relation, end in bounds if end.is_finite and (end or name == "y")]

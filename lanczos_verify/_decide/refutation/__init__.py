@@ -1,0 +1,1 @@
+"""The search for a counterexample in floats, and its confirmation in ball arithmetic."""
