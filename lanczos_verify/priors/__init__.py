@@ -6,6 +6,7 @@ from .density import Density
 from .discrete import Discrete
 from .exponential import Exponential
 from .gamma import Gamma
+from .horseshoe import Horseshoe
 from .laplace import Laplace
 from .mixture import Mixture
 from .normal import Normal
@@ -22,6 +23,7 @@ __all__ = [
     "Discrete",
     "Exponential",
     "Gamma",
+    "Horseshoe",
     "Laplace",
     "Mixture",
     "Normal",

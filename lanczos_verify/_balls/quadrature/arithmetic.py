@@ -8,8 +8,9 @@ import numpy as np
 import sympy as sp
 from flint import arb
 
-from ..precision import ball, erfcx, whole_power
+from ..precision import ball, whole_power
 from .formula import X
+from .special import Special
 
 
 @lru_cache(maxsize=2**14)
@@ -18,7 +19,7 @@ def _rule(node: sp.Expr) -> str:
         return "constant"
     if node.is_Pow:
         return "whole_power" if node.exp.is_Integer else "power"
-    return str(type(node).__name__.lower())
+    return "special" if isinstance(node, Special) else str(type(node).__name__.lower())
 
 
 class Arithmetic:
@@ -65,8 +66,10 @@ class Points(Arithmetic):
     sin = _elementwise(arb.sin)
     cos = _elementwise(arb.cos)
     atan = _elementwise(arb.atan)
-    erfcx = _elementwise(erfcx)
     magnitude = _elementwise(abs)
+
+    def special(self, node: Special) -> Any:
+        return np.frompyfunc(node.at, 1, 1)(self(node.args[0]))
 
     def whole_power(self, node: sp.Expr) -> Any:
         return whole_power(self(node.base), int(node.exp))

@@ -11,10 +11,11 @@ from typing import Any
 import sympy as sp
 from flint import acb, arb
 
-from ..precision import erfcx, whole_power
+from ..precision import whole_power
 from .arithmetic import Arithmetic, Points
 from .formula import X, derivative
 from .intervals import repeats_variable
+from .special import Special
 
 FLAT, UNDEFINED = arb(0), acb(arb.nan(), arb.nan())
 # A higher power is as steep as an exponential, and is bounded as one.
@@ -77,12 +78,8 @@ class Balls(Arithmetic):
         meets_cut = z.real.contains(0) and not z.imag.abs_upper() < 1
         return Sloped(UNDEFINED if meets_cut else _applied(acb.atan, z))
 
-    def erfcx(self, node: sp.Expr) -> Sloped:
-        # erfcx is the Laplace transform of a positive function, so its derivative is largest at the least real part.
-        z = self.flat(node.args[0])
-        centre, least = z.real.mid(), z.real.lower()
-        error = (2 * least * erfcx(least) - 2 / arb.const_sqrt_pi()).abs_upper() * (z - centre).abs_upper()
-        return Sloped(acb(erfcx(centre) + arb(0, error), arb(0, error)) if error.is_finite() else UNDEFINED)
+    def special(self, node: Special) -> Sloped:
+        return Sloped(_applied(node.on_box, self.flat(node.args[0])))
 
     def switch(self, node: sp.Expr) -> Any:
         test = self.flat(node.args[0])

@@ -20,6 +20,7 @@ from ..precision import ball, working
 from .boxes import is_analytic_at
 from .formula import Magnitude, Power, Quotient, Scale, Switch, X, derivative
 from .intervals import EVERYTHING, INFINITY, Interval, Ranges
+from .special import Erfcx
 
 U = sp.Dummy("u")  # e^−t, kept as a symbol so that a formula that is analytic in it can be seen to be
 # From here on t, log t and log log t are positive, as taking them out of a sum needs.
@@ -163,7 +164,9 @@ def _split_singular(node: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
         sign = _eventual_sign(factor)
         largest, terms = _common_scale(node.args[1:], _split(node.branch(sign > 0))[0] if sign else None)
         return largest, Switch(factor, *terms)
-    return _without_zero(node.func(_rejoined(node.args[0])))
+    if isinstance(node, Erfcx) and _eventual_sign(exponent) > 0 and _eventual_sign(factor) > 0:
+        return _split(node.far_form())
+    return _without_zero(node.func(_rejoined(node.args[0]), *node.args[1:]))
 
 
 def _common_scale(terms: tuple[sp.Expr, ...], largest: sp.Expr | None = None) -> tuple[sp.Expr, list[sp.Expr]]:

@@ -1,13 +1,15 @@
 """The small language in which densities are integrated, and the translation of SymPy into it.
 
-A formula is a SymPy tree of sums, products, powers, exp, log, sin, cos, atan and the nodes below. Its symbols carry
-no assumptions, so SymPy's automatic rewriting stays within the language.
+A formula is a SymPy tree of sums, products, powers, exp, log, sin, cos, atan, the nodes below and those of
+`special`. Its symbols carry no assumptions, so SymPy's automatic rewriting stays within the language.
 """
 
 from collections.abc import Callable
 from functools import lru_cache, reduce
 
 import sympy as sp
+
+from .special import Erfcx
 
 X = sp.Dummy("x")
 
@@ -23,17 +25,6 @@ class Power(sp.Function):  # type: ignore[misc]
     def fdiff(self, argindex: int = 1) -> sp.Expr:
         base, exponent = self.args
         return exponent * Power(base, exponent - 1)
-
-
-class Erfcx(sp.Function):  # type: ignore[misc]
-    """exp(z²)·erfc(z), which varies slowly for z > 0."""
-
-    @classmethod
-    def eval(cls, z: sp.Expr) -> sp.Expr | None:
-        return sp.exp(z**2) * sp.erfc(z) if z.is_number else None
-
-    def fdiff(self, argindex: int = 1) -> sp.Expr:
-        return 2 * self.args[0] * self - 2 / sp.sqrt(sp.pi)
 
 
 class Switch(sp.Function):  # type: ignore[misc]
@@ -163,7 +154,7 @@ def _asin(z: sp.Expr) -> sp.Expr:
     return 2 * sp.atan(z / (1 + _root(1 - z**2)))
 
 
-_erf = _odd(lambda z: 1 - sp.exp(-(z**2)) * Erfcx(z))
+_erf = _odd(lambda z: 1 - sp.exp(-(z**2)) * Erfcx(z, 0))
 _tanh = _odd(lambda z: 1 - 2 / (sp.exp(2 * z) + 1))
 _atan = _odd(lambda z: Switch(z - 1, sp.pi / 2 - sp.atan(1 / z), sp.atan(z)))
 

@@ -4,7 +4,7 @@ import heapq
 import itertools
 import math
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from flint import acb, arb, arb_series, ctx
@@ -21,6 +21,23 @@ MOST_NODES = 500_000
 OVERSTATED = 2**64
 
 
+class _Omission(NamedTuple):
+    """What adds at most bound·(|centre − c| + reach)^k to the k-th moment about c. `cell` is one that was dropped."""
+
+    bound: arb
+    centre: arb
+    reach: arb
+    cell: Cell | None = None
+
+    def shifted(self, likelihood: Likelihood, shift: arb) -> arb:
+        """Return the bound when the likelihood's y is moved by a few σ, which leaves it short of any outskirts."""
+        moved = Likelihood(likelihood.y + shift, likelihood.sigma)
+        direct = (abs(self.cell.mass).high * moved.largest(self.cell.positions)).upper() if self.cell else INFINITY
+        tilt = -2 * likelihood.rate * shift
+        tilted = self.bound * (tilt * (self.centre - likelihood.y - shift / 2) + abs(tilt) * self.reach).upper().exp()
+        return direct if isinstance(self.cell, Outskirts) or direct < tilted else tilted
+
+
 class Quadrature:
     """Weighted nodes, and bounds for all that they leave out, from which moments about any centre follow."""
 
@@ -29,8 +46,7 @@ class Quadrature:
         self.likelihood, self.accuracy, self.order = likelihood, arb(2) ** -bits, ctx.cap - 1
         self.positions: list[arb] = []
         self.weights: list[arb] = []
-        # Each entry (bound, centre, reach) adds at most bound·(|centre − c| + reach)^k to the k-th moment about c.
-        self.errors: list[tuple[arb, arb, arb]] = []
+        self.errors: list[_Omission] = []
         self.total = ZERO
         self._queue: list[tuple[arb, int, Cell, bool]] = []
         self._count = itertools.count()
@@ -41,27 +57,23 @@ class Quadrature:
             self._settle(cell, -negated, sharpened)
 
     def mass(self) -> arb:
-        return self.total + arb(0, sum(bound for bound, _, _ in self.errors))
+        return self.total + arb(0, sum(error.bound for error in self.errors))
 
     def log_transform(self, shift: arb = ZERO) -> arb_series:
         """Enclose log ∫ e^(tx)·integrand dx as a series in t, with the likelihood's y moved by `shift`."""
         positions, terms = np.array(self.positions), np.array(self.weights)
-        bounds = np.array([bound for bound, _, _ in self.errors])
+        bounds = np.array([error.bound for error in self.errors])
         if self.likelihood and not shift.is_zero():
-            # This multiplies the likelihood by exp(tilt·(x − halfway)). Past an outskirt's start, which is
-            # further from y than any shift, it still falls at least as fast as from its peak.
             tilt, halfway = -2 * self.likelihood.rate * shift, self.likelihood.y + shift / 2
             terms = terms * np.exp((positions - halfway) * tilt)
-            bounds = bounds * [
-                (tilt * (at - halfway) + abs(tilt) * reach).upper().exp() for _, at, reach in self.errors
-            ]
+            bounds = np.array([error.shifted(self.likelihood, shift) for error in self.errors])
         total = terms.sum()
         moments = [total + arb(0, bounds.sum())]
         if not moments[0] > 0:
             return arb_series([arb.nan()] * ctx.cap)
         centre = (terms.dot(positions) / total).mid()
         offsets = positions - centre
-        reaches = np.array([(abs(middle - centre) + reach).upper() for _, middle, reach in self.errors])
+        reaches = np.array([(abs(error.centre - centre) + error.reach).upper() for error in self.errors])
         for power in range(1, ctx.cap):
             terms, bounds = terms * offsets, bounds * reaches
             moments.append((terms.sum() + arb(0, bounds.sum())) / math.factorial(power))
@@ -92,7 +104,7 @@ class Quadrature:
             if bound.is_finite() and not cell.sliver and self._integrate(cell, max(self.total.abs_upper(), guess)):
                 return
         if bound <= self.total * self.accuracy or cell.sliver:
-            self.errors.append((bound, *self._extent(cell)))
+            self.errors.append(_Omission(bound, *self._extent(cell), cell))
         else:
             for part in cell.split():
                 self._add(part)
@@ -115,7 +127,7 @@ class Quadrature:
         self.weights.extend(weights)
         self.total += weights.sum()
         around = Balls(acb(panel.middle + arb(0, rule.reach), arb(0, rule.reach))).flat(panel.position)
-        self.errors.append((rule.error, around.real.mid(), (around - around.real.mid()).abs_upper()))
+        self.errors.append(_Omission(rule.error, around.real.mid(), (around - around.real.mid()).abs_upper()))
         return True
 
     def _extent(self, cell: Cell) -> tuple[arb, arb]:

@@ -7,9 +7,10 @@ from typing import Any
 import sympy as sp
 from flint import arb
 
-from ..precision import erfcx, whole_power
+from ..precision import whole_power
 from .arithmetic import Arithmetic
 from .formula import X, derivative
+from .special import Special
 
 ZERO, INFINITY = arb(0), arb.pos_inf()
 # FLINT gives up on the exponential of anything much larger.
@@ -136,9 +137,13 @@ class Ranges(Arithmetic):
     def atan(self, node: sp.Expr) -> Any:
         return self(node.args[0]).rising(arb.atan)
 
-    def erfcx(self, node: sp.Expr) -> Interval:
+    def special(self, node: Special) -> Interval:
         argument = self(node.args[0])
-        return Interval(erfcx(argument.high), erfcx(argument.low)) & POSITIVE
+        if not node.is_defined_from(argument.low):
+            self.smooth = self.surely_real = False
+            return EVERYTHING
+        ends = (argument.low, argument.high) if node.rises else (argument.high, argument.low)
+        return Interval(*map(node.at_exact, ends)) & POSITIVE
 
     def magnitude(self, node: sp.Expr) -> Any:
         return abs(self(node.args[0]))

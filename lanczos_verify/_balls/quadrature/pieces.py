@@ -16,6 +16,7 @@ from .arithmetic import Points
 from .boxes import is_analytic_at
 from .formula import Power, Switch, X, innermost_switches, resolved
 from .intervals import Interval, Ranges
+from .special import without_cancelling
 
 MOST_RADIANS = 100
 
@@ -49,7 +50,11 @@ class Piece:
 
 def smooth_pieces(whole: Piece) -> list[Piece]:
     """Return the pieces on which the formula is not plainly zero, in order."""
-    pieces = [piece for piece in _without_switches(whole) if piece.formula != 0]
+    pieces = [
+        Piece(without_cancelling(piece.formula, X), piece.lower, piece.upper)
+        for piece in _without_switches(whole)
+        if piece.formula != 0
+    ]
     return [part for piece in pieces for part in piece.cut(_singular_points(piece))]
 
 

@@ -9,6 +9,7 @@ from flint import arb, arb_series, ctx
 
 from ..._balls.enclosure import CertificationError, Enclosure
 from ..._balls.precision import ball, working
+from ..._balls.quadrature import hermite
 from ..._balls.quadrature.arithmetic import Points
 from ..._balls.quadrature.cells import Likelihood, cover, cover_near
 from ..._balls.quadrature.ends import EARLIEST, end_of
@@ -59,7 +60,11 @@ class Integrated(Measure):
         # The exponent of the likelihood is a square, and must be right to a small fraction of 1.
         spare = self._spare_bits() + 2 * int(float(distance.log_base(2))) + max(-int(float(sigma.log_base(2))), 0)
         with working(_affordable(bits) + spare):
-            return [series for group in _neighbours(ys, sigma) for series in self._together(group, sigma, bits)]
+            piece, mass = self._piece_at(ys[len(ys) // 2]), self._mass_bound.high
+            quick = hermite.log_transforms(piece, ys, sigma, mass, bits) if piece else [None] * len(ys)
+            groups = _neighbours([y for y, series in zip(ys, quick, strict=True) if series is None], sigma)
+            others = (series for group in groups for series in self._together(group, sigma, bits))
+            return [next(others) if series is None else series for series in quick]
 
     def _together(self, ys: list[arb], sigma: arb, bits: int) -> list[arb_series]:
         """Serve points within a few σ of each other by one set of nodes, which is tilted to each."""
@@ -140,9 +145,9 @@ class Integrated(Measure):
 
 
 def _neighbours(ys: Sequence[arb], sigma: arb) -> list[list[arb]]:
-    groups = [[ys[0]]]
-    for y in ys[1:]:
-        if abs(y - groups[-1][0]) < SHARED_WIDTH * sigma:
+    groups: list[list[arb]] = []
+    for y in ys:
+        if groups and abs(y - groups[-1][0]) < SHARED_WIDTH * sigma:
             groups[-1].append(y)
         else:
             groups.append([y])
