@@ -1,7 +1,8 @@
-"""`estimate` on a file with unequal standard errors, beside pyarrow alone: time and peak memory.
+"""`estimate` on a large file, beside pyarrow reading and rewriting its output: time and peak memory.
 
-pyarrow reads the same file and writes it with eight more columns of floats, as `estimate` does. Each job is a process
-of its own, start-up included. --rows 1e8 needs about 30 GB in the temporary folder.
+pyarrow runs with its defaults, and tuned to skip the dictionary that it tries for each column of floats. Unlike
+`estimate`, it does not wait for the disk. Each job is a process of its own, start-up included.
+--rows 1e8 --format csv needs about 60 GB in the temporary folder.
 """
 
 import argparse
@@ -19,33 +20,32 @@ import pyarrow.parquet
 from measure import duration, table
 
 BATCH_ROWS = 1 << 20
-NEW_COLUMNS = 8
+NOISE = {"one σ": ["--sigma", 1], "unequal": ["--se-column", "se"]}
 
 
-def write_batches(path, batches):
+def write_batches(path, batches, **options):
     first = next(batches)
     writer_for = pa.parquet.ParquetWriter if path.suffix == ".parquet" else pa.csv.CSVWriter
-    with writer_for(path, first.schema) as writer:
+    with writer_for(path, first.schema, **options) as writer:
         writer.write_batch(first)
         for batch in batches:
             writer.write_batch(batch)
 
 
-def simulated(rows):
+def simulated(rows, noise):
     rng = np.random.default_rng(0)
     for start in range(0, rows, BATCH_ROWS):
         ids = np.arange(start, min(start + BATCH_ROWS, rows))
-        se = rng.lognormal(0, 0.5, len(ids))
+        se = rng.lognormal(0, 0.5 if noise == "unequal" else 0, len(ids))
         yield pa.record_batch({"id": ids, "y": rng.normal(rng.laplace(size=len(ids)), se), "se": se})
 
 
-def widened(path):
-    batches = pa.parquet.ParquetFile(path).iter_batches() if path.suffix == ".parquet" else pa.csv.open_csv(path)
-    for batch in batches:
-        y = batch["y"].to_numpy()
-        for k in range(NEW_COLUMNS):
-            batch = batch.append_column(f"result_{k}", pa.array(y / (k + 3)))
-        yield batch
+def rewrite(source, copy, tuned):
+    if source.suffix == ".parquet":
+        batches = pa.parquet.ParquetFile(source, pre_buffer=False).iter_batches(1 << 18)
+        write_batches(copy, batches, use_dictionary=not tuned)
+    else:
+        write_batches(copy, iter(pa.csv.open_csv(source)))
 
 
 def measured(*arguments):
@@ -59,42 +59,45 @@ def measured(*arguments):
     return time.perf_counter() - start, usage.ru_utime + usage.ru_stime, peak / 1e6
 
 
-def compare(folder, rows, suffix, method):
-    source, output = folder / f"in.{suffix}", folder / f"out.{suffix}"
+def compare(folder, rows, noise, suffix, method):
+    source, output, copy = (folder / f"{name}.{suffix}" for name in ("in", "out", "copy"))
     # A child's peak memory starts from its parent's, so even the file is made in a process of its own.
-    measured(__file__, "--rows", rows, "--make", source)
-    estimate = ["-m", "lanczos_verify", "estimate", source, "--se-column", "se", "--method", method, "-q", "-o", output]
+    measured(__file__, "--rows", rows, "--noise", noise, "--make", source)
+    estimate = ["-m", "lanczos_verify", "estimate", source, *NOISE[noise], "--method", method, "-q", "-o", output]
     seconds, cpu, peak = measured(*estimate)
+    row = [f"{rows:,}", suffix, noise, f"{duration(seconds)} ({duration(cpu)})", f"{peak:.0f} MB"]
+    for tuning in [[], ["--tuned"]] if suffix == "parquet" else [[]]:
+        alone, alone_cpu, _ = measured(__file__, "--rewrite", output, copy, *tuning)
+        row += [f"{duration(alone)} ({duration(alone_cpu)})", f"{seconds / alone:.2f}×"]
+        copy.unlink()
     output.unlink()
-    alone, alone_cpu, alone_peak = measured(__file__, "--widen", source, output)
-    output.unlink()
-    return [
-        f"{rows:,}",
-        suffix,
-        *(f"{duration(seconds)} ({duration(cpu)})", f"{peak:.0f} MB"),
-        *(f"{duration(alone)} ({duration(alone_cpu)})", f"{alone_peak:.0f} MB"),
-        f"{seconds / alone:.2f}×",
-    ]
+    return row
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=lambda text: int(float(text)), default=10**7)
-    parser.add_argument("--format", choices=["csv", "parquet"], default="csv")
+    parser.add_argument("--format", choices=["csv", "parquet"], default="parquet")
     parser.add_argument("--method", choices=["average", "npmle", "normal"], default="average")
+    parser.add_argument("--noise", choices=NOISE, help="by default, both")
     parser.add_argument("--make", type=Path, help=argparse.SUPPRESS)
-    parser.add_argument("--widen", type=Path, nargs=2, help=argparse.SUPPRESS)
+    parser.add_argument("--rewrite", type=Path, nargs=2, help=argparse.SUPPRESS)
+    parser.add_argument("--tuned", action="store_true", help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.make:
-        write_batches(options.make, simulated(options.rows))
-    elif options.widen:
-        write_batches(options.widen[1], widened(options.widen[0]))
+        write_batches(options.make, simulated(options.rows, options.noise))
+    elif options.rewrite:
+        rewrite(*options.rewrite, options.tuned)
     else:
+        noises = [options.noise] if options.noise else list(NOISE)
         with tempfile.TemporaryDirectory() as folder:
-            compare(Path(folder), 20_000, options.format, options.method)  # Fills Numba's cache.
+            for noise in noises:
+                compare(Path(folder), 50_000, noise, options.format, options.method)  # Fills Numba's cache.
+            cases = [(6000, noises[-1]), *((options.rows, noise) for noise in noises)]
+            header = ["Rows", "Format", "Errors", "`estimate` (CPU)", "Peak", "pyarrow (CPU)", "Ratio"]
             table(
-                ["Rows", "Format", "`estimate` (CPU)", "Peak", "pyarrow alone (CPU)", "Peak", "Time over pyarrow's"],
-                (compare(Path(folder), rows, options.format, options.method) for rows in (6000, options.rows)),
+                header + (["pyarrow, tuned (CPU)", "Ratio"] if options.format == "parquet" else []),
+                (compare(Path(folder), *case, options.format, options.method) for case in cases),
             )
 
 

@@ -26,7 +26,10 @@ class ListCurve:
         return ListCurve(*(np.append(0.0, column) for column in (levels, lengths, means)))
 
     def __call__(self, rates: Floats) -> Floats:
-        return np.asarray(np.minimum(np.interp(rates, self.rates, self.mean_rates), rates))
+        flat = np.ravel(rates)
+        order, means = np.argsort(flat), np.empty(flat.size)  # NumPy interpolates four times as fast in order.
+        means[order] = np.interp(flat[order], self.rates, self.mean_rates)
+        return np.asarray(np.minimum(means.reshape(np.shape(rates)), rates))
 
     def length(self, level: float) -> int:
         """Return the length of the longest list whose mean rate is at most `level`."""

@@ -79,8 +79,12 @@ class NullModel:
         rows = replace(rows, y=np.asarray(rows.y - self.null))
         direct, mirrored, atom = self._posteriors
         short_of_null = np.asarray(np.nextafter(0.0, -1.0))
-        with np.errstate(invalid="ignore"):  # Both densities vanish for an infinite sigma, or an absurd y.
-            at_null = np.nan_to_num(self.share * np.exp(atom.log_density(rows) - direct.log_density(rows)))
+        with np.errstate(all="ignore"):  # Both densities vanish for an infinite sigma, or an absurd y.
+            if rows.df is None:
+                of_noise = -((rows.y / rows.sigma) ** 2) / 2 - np.log(np.sqrt(2 * np.pi) * rows.sigma)
+            else:
+                of_noise = atom.log_density(rows)
+            at_null = np.nan_to_num(self.share * np.exp(of_noise - direct.log_density(rows)))
         at_null = np.select([rows.sigma == 0, np.isinf(rows.sigma)], [rows.y == 0, self.share], np.minimum(at_null, 1))
         return Rates(direct.cdf(rows, short_of_null), at_null, mirrored.cdf(rows.mirrored(), short_of_null))
 

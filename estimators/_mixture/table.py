@@ -4,7 +4,7 @@ import numpy as np
 
 from estimators._mixture.gaussian import GaussianMixture
 from estimators._numerics.table import ChebyshevTable, Flags, Function, Tolerance
-from estimators._numerics.table_kernel import Panels, invert
+from estimators._numerics.table_kernel import Groups, Panels, invert
 from estimators.arguments import Floats
 
 _SDS_PER_PANEL = 16
@@ -43,7 +43,9 @@ class InverseTable(PosteriorTable):
         self._tabulated, self._breaks = inverse, prior.means[prior.variances == 0]
 
     def _look_up(self, panels: Panels, y: Floats, sigma: Floats, out: Floats, first: int) -> None:
-        invert(*panels, y, self._levels(sigma), out[0, first:])
+        x = out[0, first : first + len(y)]
+        x[:] = np.nan
+        invert(panels.strips, panels.edges, panels.series, *Groups.of(panels, y, self._levels(sigma)), x)
 
     def _points(self, y: Floats, sigma: Floats) -> Floats:
         x = self._exact(y, sigma)[0]
@@ -51,4 +53,4 @@ class InverseTable(PosteriorTable):
         return np.stack([x, np.nextafter(x, -np.inf)])
 
     def _starts(self, edges: Floats, series: Floats) -> Floats:
-        return np.asarray(series[:, 0] @ (-1.0) ** np.arange(self.nodes_along))
+        return np.asarray((-1.0) ** np.arange(self.nodes_along) @ series[:, 0])

@@ -16,7 +16,7 @@ from estimators import limits
 from estimators._numerics import table_kernel
 from estimators._numerics.chebyshev import chebyshev_rule
 from estimators._numerics.compiled import in_threads
-from estimators._numerics.table_kernel import NODES, STRIPS_PER_OCTAVE, Panels
+from estimators._numerics.table_kernel import NODES, STRIPS_PER_OCTAVE, Groups, Panels
 from estimators.arguments import Floats
 
 Flags = NDArray[np.bool_]
@@ -48,7 +48,7 @@ class ChebyshevTable:
         self._shape = (self.nodes_across if sigma is None else 1, self.nodes_along)
         self._breaks = np.asarray(breaks, np.float64)
         self._strips: dict[float, _Strip] = {}
-        edges, series = np.empty((0, 2)), np.empty((0, outputs, *self._shape))
+        edges, series = np.empty((0, 2)), np.empty((0, outputs, *self._shape[::-1]))
         self._panels = Panels(np.empty(0), edges, self._starts(edges, series), series)
         self._growing = threading.Lock()
 
@@ -73,9 +73,10 @@ class ChebyshevTable:
 
     def _look_up(self, panels: Panels, y: Floats, sigma: Floats, out: Floats, first: int) -> None:
         if self._sigma is None:
-            table_kernel.evaluate(*panels, y, self._levels(sigma), out, first)
+            out[:, first : first + len(y)] = np.nan
+            table_kernel.evaluate(panels.edges, panels.series, *Groups.of(panels, y, self._levels(sigma)), out, first)
         else:
-            table_kernel.evaluate_at_one_sigma(panels.edges, panels.series[:, :, 0] @ _TO_POWERS, y, out, first)
+            table_kernel.evaluate_at_one_sigma(panels.edges, panels.series[..., 0], y, out, first)
 
     def _levels(self, sigma: Floats) -> Floats:
         if self._sigma is not None:
@@ -115,7 +116,7 @@ class ChebyshevTable:
             settled[tried] = resolved | hopeless
             points = strip.settle(edges, settled, points)
             if resolved.any():
-                edges, series = edges[tried][resolved], series[resolved]
+                edges, series = edges[tried][resolved], _in_powers(series[resolved])
                 found.append(Panels(np.full(len(edges), number), edges, self._starts(edges, series), series))
         return found
 
@@ -184,6 +185,12 @@ class _Strip:
         self._edges = np.insert(self._edges, panels[halved] + 1, middles[halved])
         self._waited = np.insert(self._waited, panels[halved] + 1, 0.0)
         return np.extract(again, points)
+
+
+def _in_powers(series: Floats) -> Floats:
+    """Turn Chebyshev coefficients by degree across and along into those of powers along and across."""
+    across, along = (_TO_POWERS[:count, :count] for count in series.shape[2:])
+    return np.ascontiguousarray((across.T @ series @ along).swapaxes(2, 3))
 
 
 def _nodes(count: int) -> Floats:

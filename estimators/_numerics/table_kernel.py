@@ -1,16 +1,27 @@
-"""Compiled look-ups in a table of Chebyshev panels. A row that no panel serves gets NaN."""
+"""Compiled look-ups in a table of polynomial panels. A row that no panel serves gets NaN.
+
+A panel has hundreds of coefficients. So the rows are first grouped by panel, and then share each coefficient in lanes.
+Along a panel t runs from −1 to 1, and across its strip u does.
+"""
 
 import math
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from estimators._numerics.compiled import compiled, compiled_fused, compiled_sums
+from estimators._numerics.compiled import compiled_fused
+from estimators._numerics.lanes import LANES, Lanes, filled, if_less, load, store, total
+from estimators._numerics.subroutine import subroutine
 from estimators.arguments import Floats
 
 STRIPS_PER_OCTAVE = 2
 NODES = 16
 """Along a panel."""
+
+Indices = NDArray[np.uint32]
+_Y, _U, _RESULT, _CURVE = range(4)
+"""Rows of the scratch array through which values enter and leave the lanes. The curve takes all the later rows."""
 
 
 class Panels(NamedTuple):
@@ -21,65 +32,155 @@ class Panels(NamedTuple):
     edges: Floats
     """The two ends of each panel."""
     starts: Floats
-    """The least y that each panel serves, as a Chebyshev series across its strip."""
+    """The least y that each panel serves, in powers of u."""
     series: Floats
-    """Chebyshev coefficients by panel, output, degree across the strip and degree along the panel."""
+    """Coefficients by panel, output, power of t and power of u."""
 
 
-@compiled
-def _chebyshev(t: float, out: Floats) -> None:
-    current, following = 1.0, t
-    for k in range(len(out)):
-        out[k] = current
-        current, following = following, 2 * t * following - current
+class Groups(NamedTuple):
+    """Rows by panel: the last of the row's strip that starts by y."""
 
+    y: Floats
+    u: Floats
+    rows: Indices
+    spans: Indices
+    """Where each panel's rows start and stop in `rows`."""
+    scratch: Floats
 
-@compiled_sums
-def _locate(strips: Floats, starts: Floats, y: float, level: float, across: Floats) -> int:
-    """Return the last panel of the row's strip that starts by y, or −1, and put the basis for σ in `across`."""
-    strip = np.floor(level)
-    _chebyshev(2 * (level - strip) - 1, across)
-    first, last = 0, len(strips)
-    while first < last:
-        middle = (first + last) // 2
-        before = strips[middle] < strip
-        if strips[middle] == strip:
-            start = 0.0
-            for s in range(starts.shape[1]):
-                start += starts[middle, s] * across[s]
-            before = start <= y
-        first, last = (middle + 1, last) if before else (first, middle)
-    return first - 1 if first and strips[first - 1] == strip else -1
-
-
-@compiled_sums
-def evaluate(
-    strips: Floats, edges: Floats, starts: Floats, series: Floats, y: Floats, levels: Floats, out: Floats, first: int
-) -> None:
-    """Write each tabulated function of (y, σ) to a row of out[:, first:]; `levels` are STRIPS_PER_OCTAVE·log2 σ."""
-    across, along = np.empty(series.shape[2]), np.empty(series.shape[3])
-    basis = np.empty(len(across) * len(along))
-    flat = series.reshape((len(series), series.shape[1], len(basis)))
-    for i in range(len(y)):
-        panel = _locate(strips, starts, y[i], levels[i], across)
-        if panel < 0 or y[i] > edges[panel, 1]:
-            for output in range(len(out)):
-                out[output, first + i] = math.nan
-            continue
-        _chebyshev(2 * (y[i] - edges[panel, 0]) / (edges[panel, 1] - edges[panel, 0]) - 1, along)
-        for s in range(len(across)):
-            for k in range(len(along)):
-                basis[s * len(along) + k] = across[s] * along[k]
-        for output in range(len(out)):
-            total = 0.0
-            for k in range(len(basis)):
-                total += flat[panel, output, k] * basis[k]
-            out[output, first + i] = total
+    @staticmethod
+    def of(panels: Panels, y: Floats, levels: Floats) -> "Groups":
+        """`levels` are STRIPS_PER_OCTAVE·log2 σ."""
+        rows, spans = np.empty(len(y), np.uint32), np.zeros((len(panels.strips), 2), np.uint32)
+        groups = Groups(y, np.empty(len(y)), rows, spans, np.empty((_CURVE + NODES, LANES)))
+        if len(spans):
+            ends = np.zeros(int(panels.strips[-1] - panels.strips[0]) + 3, np.uint32)
+            _group(panels.strips, panels.starts, levels, ends, np.empty_like(rows), *groups)
+        return groups
 
 
 @compiled_fused
-def evaluate_at_one_sigma(edges: Floats, powers: Floats, y: Floats, out: Floats, first: int) -> None:
-    """Like `evaluate`, for series in powers of t. The search has no branch to mispredict."""
+def _group(
+    strips: Floats,
+    starts: Floats,
+    levels: Floats,
+    ends: Indices,
+    spare: Indices,
+    y: Floats,
+    u: Floats,
+    rows: Indices,
+    spans: Indices,
+    scratch: Floats,
+) -> None:
+    # A counting sort by strip, in which rows outside the table come last.
+    for i in range(len(y)):
+        strip = np.floor(levels[i])
+        u[i] = 2 * (levels[i] - strip) - 1
+        spare[i] = strip - strips[0] if strips[0] <= strip <= strips[-1] else len(ends) - 2
+        ends[spare[i] + 1] += 1
+    for slot in range(1, len(ends)):
+        ends[slot] += ends[slot - 1]
+    for i in range(len(y)):
+        rows[ends[spare[i]]] = i
+        ends[spare[i]] += 1
+
+    first = 0
+    for last in range(1, len(strips) + 1):
+        if last < len(strips) and strips[last] == strips[first]:
+            continue
+        # Bisect the strip's panels, with all its rows at once. Rows before the first panel count as panel first − 1.
+        slot, step = int(strips[first] - strips[0]), 1
+        while 2 * step <= last - first:
+            step *= 2
+        while step:
+            for panel in range(first - 1 + step, last, 2 * step):
+                start = spans[panel - step, 0] if panel - step >= first else ends[slot - 1] if slot else 0
+                stop = spans[panel + step, 0] if panel + step < last else ends[slot]
+                spans[panel, 0], spans[panel, 1] = _part(starts, panel, y, u, rows, start, stop, spare, scratch), stop
+                if panel - step >= first:
+                    spans[panel - step, 1] = spans[panel, 0]
+            step //= 2
+        first = last
+
+
+@subroutine("contract")
+def _part(
+    starts: Floats,
+    panel: int,
+    y: Floats,
+    u: Floats,
+    rows: Indices,
+    start: int,
+    stop: int,
+    spare: Indices,
+    scratch: Floats,
+) -> int:
+    """Put the rows that lie before the panel first, and return where the others begin. No branch depends on a row."""
+    before, after = np.uint32(start), np.uint32(0)
+    for position in range(start, stop, LANES):
+        for lane in range(LANES if starts.shape[1] > 1 else 0):
+            scratch[_U, lane] = u[rows[np.uint32(min(position + lane, stop - 1))]]
+        across, edge = load(scratch, _U, 0), filled(starts[panel, -1])
+        for power in range(starts.shape[1] - 2, -1, -1):
+            edge = edge * across + starts[panel, power]
+        store(scratch, _RESULT, 0, edge)
+        for lane in range(min(LANES, stop - position)):
+            row = rows[np.uint32(position + lane)]
+            is_before = y[row] < scratch[_RESULT, lane]
+            rows[before] = spare[after] = row
+            before, after = np.uint32(before + is_before), np.uint32(after + 1 - is_before)
+    for k in range(after):
+        rows[before + k] = spare[k]
+    return int(before)
+
+
+@subroutine("contract")
+def _gather(y: Floats, u: Floats, rows: Indices, position: int, stop: int, scratch: Floats) -> tuple[Lanes, Lanes]:
+    """Return y and u of the next rows. The last row fills any lanes that are left."""
+    for lane in range(LANES):
+        row = rows[np.uint32(min(position + lane, stop - 1))]
+        scratch[_Y, lane], scratch[_U, lane] = y[row], u[row]
+    return load(scratch, _Y, 0), load(scratch, _U, 0)
+
+
+@subroutine("contract")
+def _coefficient(series: Floats, panel: int, output: int, power: int, u: Lanes) -> Lanes:
+    """Return the coefficient of a power of t."""
+    value = filled(0.0)
+    for k in range(series.shape[3]):
+        value = value * u + series[panel, output, power, np.uint64(series.shape[3] - 1 - k)]
+    return value
+
+
+@compiled_fused
+def evaluate(
+    edges: Floats,
+    series: Floats,
+    y: Floats,
+    u: Floats,
+    rows: Indices,
+    spans: Indices,
+    scratch: Floats,
+    out: Floats,
+    first: int,
+) -> None:
+    """Write each tabulated function of (y, σ) to a row of out[:, first:], which holds NaN."""
+    for panel in range(len(spans)):
+        left, right, stop = edges[panel, 0], edges[panel, 1], spans[panel, 1]
+        for position in range(spans[panel, 0], stop, LANES):
+            along, across = _gather(y, u, rows, position, stop, scratch)
+            t = if_less(right, along, math.nan, 2 * (along - left) / (right - left) - 1)
+            for output in range(len(out)):
+                value = filled(0.0)
+                for power in range(series.shape[2] - 1, -1, -1):
+                    value = value * t + _coefficient(series, panel, output, power, across)
+                store(scratch, _RESULT, 0, value)
+                for lane in range(min(LANES, stop - position)):
+                    out[output, np.uint64(first + rows[np.uint32(position + lane)])] = scratch[_RESULT, lane]
+
+
+@compiled_fused
+def evaluate_at_one_sigma(edges: Floats, series: Floats, y: Floats, out: Floats, first: int) -> None:
+    """Like `evaluate`, for series without u. The search has no branch to mispredict."""
     panels, count = np.zeros(len(y), np.uint32), len(edges)
     while count > 1:
         half = np.uint32(count // 2)
@@ -94,53 +195,57 @@ def evaluate_at_one_sigma(edges: Floats, powers: Floats, y: Floats, out: Floats,
         for output in range(len(out)):
             even = odd = 0.0
             for k in range(NODES // 2):
-                even = even * (t * t) + powers[panel, output, NODES - 2 - 2 * k]
-                odd = odd * (t * t) + powers[panel, output, NODES - 1 - 2 * k]
+                even = even * (t * t) + series[panel, output, NODES - 2 - 2 * k]
+                odd = odd * (t * t) + series[panel, output, NODES - 1 - 2 * k]
             out[output, np.uint64(first + i)] = even + t * odd
 
 
-@compiled_sums
+@compiled_fused
 def invert(
-    strips: Floats, edges: Floats, starts: Floats, series: Floats, y: Floats, levels: Floats, out: Floats
+    strips: Floats,
+    edges: Floats,
+    series: Floats,
+    y: Floats,
+    u: Floats,
+    rows: Indices,
+    spans: Indices,
+    scratch: Floats,
+    out: Floats,
 ) -> None:
     """Write the x at which a tabulated function, increasing in x, passes y. It may jump where two panels meet."""
-    across, curve = np.empty(series.shape[2]), np.empty(series.shape[3])
-    for i in range(len(y)):
-        out[i] = math.nan
-        panel = _locate(strips, starts, y[i], levels[i], across)
-        if panel < 0:
-            continue
-        start = end = 0.0
-        for k in range(len(curve)):
-            coefficient = 0.0
-            for s in range(len(across)):
-                coefficient += series[panel, 0, s, k] * across[s]
-            curve[k] = coefficient
-            start, end = start + (1 - 2 * (k & 1)) * coefficient, end + coefficient
-        left, right = edges[panel, 0], edges[panel, 1]
-        if y[i] < end:
-            t = _root(curve, y[i], 2 * (y[i] - start) / (end - start) - 1)
-            out[i] = min(left + (right - left) * (t + 1) / 2, right)
-        elif panel + 1 < len(strips) and strips[panel + 1] == strips[panel] and edges[panel + 1, 0] == right:
-            out[i] = right
+    for panel in range(len(spans)):
+        left, right, stop = edges[panel, 0], edges[panel, 1], spans[panel, 1]
+        goes_on = panel + 1 < len(strips) and strips[panel + 1] == strips[panel] and edges[panel + 1, 0] == right
+        for position in range(spans[panel, 0], stop, LANES):
+            target, across = _gather(y, u, rows, position, stop, scratch)
+            start = end = filled(0.0)
+            for power in range(series.shape[2] - 1, -1, -1):
+                coefficient = _coefficient(series, panel, 0, power, across)
+                store(scratch, _CURVE + power, 0, coefficient)
+                start, end = coefficient - start, coefficient + end
+            guess, is_inside = 2 * (target - start) / (end - start) - 1, if_less(target, end, 1.0, 0.0)
+            x = left + (right - left) * (_root(scratch, series.shape[2], target, guess, is_inside) + 1) / 2
+            x = if_less(target, end, if_less(right, x, right, x), right if goes_on else math.nan)
+            store(scratch, _RESULT, 0, x)
+            for lane in range(min(LANES, stop - position)):
+                out[rows[np.uint32(position + lane)]] = scratch[_RESULT, lane]
 
 
-@compiled_sums
-def _root(curve: Floats, y: float, t: float) -> float:
-    """Solve Σ curve[k]·T_k(t) = y in [−1, 1], by Newton's method kept inside a bracket."""
-    lower, upper = -1.0, 1.0
+@subroutine("contract")
+def _root(scratch: Floats, terms: int, y: Lanes, t: Lanes, pending: Lanes) -> Lanes:
+    """Solve curve(t) = y in [−1, 1] where `pending` is 1, by Newton's method kept inside a bracket."""
+    lower, upper, root = filled(-1.0), filled(1.0), filled(math.nan)
     for _ in range(60):
-        if not lower <= t <= upper:
-            t = (lower + upper) / 2
-        miss, slope = curve[0] - y, 0.0
-        first_kind, first_before, second_kind, second_before = t, 1.0, 1.0, 0.0
-        for k in range(1, len(curve)):
-            miss += curve[k] * first_kind
-            slope += k * curve[k] * second_kind
-            first_kind, first_before = 2 * t * first_kind - first_before, first_kind
-            second_kind, second_before = 2 * t * second_kind - second_before, second_kind
-        lower, upper = (t, upper) if miss < 0 else (lower, t)
-        t -= miss / slope
-        if abs(miss) <= 1e-6 * slope:
-            return float(t)
-    return math.nan
+        middle = (lower + upper) / 2
+        t = if_less(t, lower, middle, if_less(upper, t, middle, if_less(abs(t), 2.0, t, middle)))
+        value = slope = filled(0.0)
+        for power in range(terms - 1, -1, -1):
+            value, slope = value * t + load(scratch, _CURVE + power, 0), slope * t + value
+        lower, upper = if_less(value, y, t, lower), if_less(value, y, upper, t)
+        t = t - (value - y) / slope
+        # A lane keeps its first good value, so that a row's bits do not depend on its neighbours.
+        solved = if_less(abs(value - y), 1e-6 * slope, pending, 0.0)
+        root, pending = if_less(0.0, solved, t, root), pending - solved
+        if not total(pending):
+            break
+    return root

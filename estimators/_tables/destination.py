@@ -4,7 +4,9 @@ import io
 import os
 import stat
 import sys
+import threading
 from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
@@ -14,6 +16,7 @@ from estimators.atomic import replacing
 
 # Replacing the file behind these would lose what `>>` had appended to it.
 STANDARD_OUTPUT = (STANDARD_STREAM, "/dev/stdout", "/dev/fd/1")
+SYNC_SECONDS = 0.5
 
 
 def plot_format(name: str) -> str:
@@ -59,5 +62,23 @@ def open_output(name: str) -> Iterator[BinaryIO]:
         with open(name, "wb") as device:
             yield device
     else:
-        with replacing(Path(os.path.realpath(name))) as file:
+        with replacing(Path(os.path.realpath(name))) as file, _syncing(file):
             yield file
+
+
+@contextmanager
+def _syncing(file: BinaryIO) -> Iterator[None]:
+    """Send the file to the disk as it grows, so that little is left to wait for before it takes its name."""
+    done = threading.Event()
+
+    def sync() -> None:
+        while not done.wait(SYNC_SECONDS):
+            os.fsync(file.fileno())
+
+    with ThreadPoolExecutor(1) as pool:
+        try:
+            syncing = pool.submit(sync)
+            yield
+        finally:
+            done.set()
+        syncing.result()  # The system reports a failed write only once.

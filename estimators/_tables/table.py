@@ -7,8 +7,8 @@ import pyarrow as pa
 
 from estimators.arguments import Floats
 
-BATCH_ROWS = 1 << 16
-BATCH_BYTES = 4 << 20
+BATCH_ROWS = 1 << 18
+BATCH_BYTES = 8 << 20
 
 
 class InputTable(ABC):

@@ -16,6 +16,8 @@ from estimators._tables.arrays import contains, from_texts, text_bytes
 from estimators._tables.background import in_background
 
 FORMATTING_THREADS = 2
+FORMATTED_ROWS = 1 << 15
+"""At a time. As text, a row's results take several times the memory."""
 OTHER_FORMATS = {".xlsx", ".xls", ".ods", ".json", ".jsonl", ".feather", ".arrow", ".zip", ".bz2", ".xz", ".zst"}
 FORMULA = r"(?s)^(=|[-+@].*[(!|])"
 """A sign alone starts many harmless cells. To call a function or another program, a formula needs ( or ! or |."""
@@ -49,7 +51,8 @@ def write_table(stream: BinaryIO, name: str, schema: pa.Schema, batches: Iterabl
         header = [from_texts([column]) for column in schema.names]
         formulas = 0
         # Printing floats is the slowest step, so it runs beside the work on the next batch.
-        tables = chain([header], (batch.columns for batch in batches))
+        parts = (batch.slice(n, FORMATTED_ROWS) for batch in batches for n in range(0, len(batch), FORMATTED_ROWS))
+        tables = chain([header], (part.columns for part in parts))
         for lines in in_background(partial(_lines, delimiter=delimiter), tables, threads=FORMATTING_THREADS):
             text.write(lines.text)
             formulas += lines.formulas

@@ -64,3 +64,17 @@ def test_small_calls_stay_exact_after_large_ones():
     posteriors, (y, sigma) = bulk.Posteriors(prior), rows(prior, unequal=False)
     assert posteriors.cumulants(y.reshape(3, -1), sigma.reshape(3, -1), 1).shape == (1, 3, ROWS // 3)
     assert (posteriors.cumulants(y[:99], sigma[:99], 4) == prior.cumulants(y[:99], sigma[:99], 4)).all()
+
+
+def test_rows_find_their_panels_among_strips_with_gaps():
+    prior, rng = PRIORS["null and slabs"], np.random.default_rng(4)
+    sigma = rng.choice([0.1, 1.0, 1.5, 30.0], ROWS) * rng.uniform(1, 1.3, ROWS)
+    sigma[:4] = 1e-9, 0.4, 7.0, 1e9  # Too few for strips of their own: below, between and above the others.
+    y = rng.normal(0, np.hypot(3, sigma))
+    posteriors, checked = bulk.Posteriors(prior), slice(2000)
+    density, lower = posteriors.log_density(y, sigma)[checked], posteriors.quantile(y, sigma, 0.025)[checked]
+    y, sigma = y[checked], sigma[checked]
+    np.testing.assert_allclose(density, prior.log_marginal(y, sigma), rtol=0, atol=bulk.LOG_TOLERANCE)
+    shift = bulk.QUANTILE_TOLERANCE * sigma
+    assert (tails.quantile(prior, y - shift, sigma, 0.025) <= lower).all()
+    assert (tails.quantile(prior, y + shift, sigma, 0.025) >= lower).all()
