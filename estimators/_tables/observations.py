@@ -72,11 +72,14 @@ class Observations:
         # The noise may be a covariate too.
         self._covariates = {name: find_column(table.schema.names, name, "--covariate") for name in variables.covariates}
         self._categories: set[int] = set()
+        self._judged_numeric: set[int] = set()
         for name, position in self._covariates.items():
             if position == self._y:
                 raise ValueError(f"{name!r} would be both y and a covariate; name two different columns")
             kind = variables.covariates[name] or kind_of(table, position)
             (self.numeric if kind == "numbers" else self._categories).add(position)
+            if kind == "numbers" and variables.covariates[name] is None:
+                self._judged_numeric.add(position)
 
     def __iter__(self) -> Iterator[Rows]:
         seen, used, totals = 0, 0, Totals(self.table)
@@ -85,7 +88,7 @@ class Observations:
                 rows = self._read(batch)
             except CellError as error:
                 place, name = self.table.place(seen + error.row), self.table.schema.names[error.column]
-                other_way = "" if error.column in self._roles else "; for labels, pass --category and not --covariate"
+                other_way = "; if these are labels, pass --category" if error.column in self._judged_numeric else ""
                 raise ValueError(f"{place}, column {name!r}: {error}{other_way}") from None
             totals.add(batch, seen, rows.complete, rows.values.y, rows.values.sigma)
             seen, used = seen + len(batch), used + len(rows.values.y)

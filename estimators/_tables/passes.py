@@ -1,4 +1,4 @@
-"""The two passes over a table: the first fits, and the second adds each row's posterior."""
+"""The passes over a table: one to fit, or two with covariates, and one to add each row's posterior."""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -10,8 +10,10 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from estimators._bayes.method import PriorMethod
+from estimators._covariates.batch import Batch
 from estimators._fit.fit import fit as fit_sample
-from estimators._fit.fit import summarize
+from estimators._fit.fit import fit_batches, summarize
 from estimators._interface.fit import Fit
 from estimators._interface.method import Method
 from estimators._tables.arrays import from_floats
@@ -32,10 +34,11 @@ def has_prior(fit: Fit) -> bool:
 def fit_rows(batches: Callable[[], Iterable[Rows]], method: Method | None) -> Fit:
     parts = _gathered(batches())
     first, *more = islice(parts, 2)
-    if first.covariates:
-        raise ValueError("fits do not take covariates yet")
     if not more:
-        return fit_sample(first.y, first.sigma, method, df=first.df)
+        return fit_sample(first.y, first.sigma, method, df=first.df, covariates=first.covariates)
+    if first.covariates:
+        assert isinstance(method, PriorMethod | None)
+        return fit_batches(lambda: (Batch(**vars(part)) for part in _gathered(batches())), method)
     summaries = (summarize(part.y, part.sigma, method, df=part.df) for part in chain([first], more, parts))
     return fit_sample(reduce(add, summaries), method=method)
 
