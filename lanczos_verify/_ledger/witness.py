@@ -23,6 +23,7 @@ from .numbers import Enclosed
 ORDINARY_POINTS = 8
 DECADES = (1, -1, 2, -2, 3, -3, 4, -4, 6, -6, 9, -9, 12, -12, 20, -20, 50, -50, 100, -100)
 EXTREMES = (sp.S.Zero, *(sign * sp.Integer(10) ** power for power in DECADES for sign in (1, -1)))
+ANGLES = (sp.pi / 2, sp.pi, 3 * sp.pi / 2, 2 * sp.pi)
 MOST_OPERATIONS = 20_000
 """Operations of ball arithmetic that one search spends beyond the ordinary points."""
 MOST_QUADRATURES = 24
@@ -111,6 +112,7 @@ class Search:
             return []
         watched = {self._closed, *switches(self._closed)}
         moves = [(symbol, value) for symbol in self.symbols for value in changes(symbol, self.first_point, watched)]
+        moves += [(symbol, angle) for symbol in self.symbols for angle in ANGLES if self._closed.has(sp.sin, sp.cos)]
         far = [ordinary_point(self.symbols, self._generator, (*EXTREMES, *SIZES)) for _ in range(8 * ORDINARY_POINTS)]
         return [*self._moved(moves), *sorted(far, key=lambda point: len(str(point)))]
 

@@ -16,7 +16,7 @@ T = TypeVar("T")
 P = ParamSpec("P")
 
 SECONDS = 30.0
-"""The default for one test or one call of the likelihood theory. No built-in test takes a thirtieth of it."""
+"""The default for one test or one call of the likelihood theory."""
 POLL = 0.1
 
 _deadline: ContextVar[float | None] = ContextVar("deadline", default=None)
@@ -33,13 +33,14 @@ def within(seconds: float, compute: Callable[[], T]) -> T:
         """A class for each call keeps nested limits apart, and `except Exception` does not swallow it."""
 
     deadline, worker = time.process_time() + seconds, threading.get_ident()
-    finished, raising = threading.Event(), threading.Lock()
+    finished, interrupted, raising = threading.Event(), threading.Event(), threading.Lock()
 
     def watch() -> None:
         # It raises again and again, because a destructor or a bare `except` may swallow one.
         while not finished.wait(POLL):
             with raising:
                 if time.process_time() > deadline and not finished.is_set():
+                    interrupted.set()
                     ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(worker), ctypes.py_object(Expired))
 
     def finish() -> None:
@@ -50,14 +51,19 @@ def within(seconds: float, compute: Callable[[], T]) -> T:
     try:
         try:
             threading.Thread(target=watch, daemon=True).start()
-            return compute()
+            result = compute()
         finally:
             finish()
-    except Expired:
+        if not interrupted.is_set():
+            return result
+    except (Expired, Exception):
         finish()  # The exception may have cut the first call short.
-        raise OutOfTime(f"SymPy did not finish in {seconds:.3g} seconds") from None
+        # A library may swallow the interruption or turn it into another error, so nothing after it is trusted.
+        if not interrupted.is_set():
+            raise
     finally:
         _deadline.reset(outer)
+    raise OutOfTime(f"SymPy did not finish in {seconds:.3g} seconds")
 
 
 def attempt(compute: Callable[[], T]) -> T:

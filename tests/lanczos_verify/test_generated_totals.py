@@ -31,6 +31,12 @@ def kinks(random):
     return Case(Integral(scale * shape(wave(speed * t)), (t, 0, 2 * pi * turns)), value, value / (1 + speed * turns))
 
 
+def sawteeth(random):
+    speed, end, power = random.randint(1, 3), random.randint(2, 4), random.randint(1, 2)
+    tooth = random.choice([sp.frac(speed * t), sp.Mod(speed * t, 1), sp.ceiling(speed * t) - speed * t])
+    return Case(Integral(tooth**power, (t, 0, end)), Rational(end, power + 1))
+
+
 def half_angles(random):
     level, turns = random.choice([2, 3, sqrt(2), Rational(5, 4)]), random.randint(1, 2)
     total = Integral(1 / (level + random.choice([sin, cos])(t)), (t, 0, 2 * pi * turns))
@@ -84,7 +90,18 @@ def telescopes(random):
     return Case(total, Rational(1, shift) - 1 / (last + shift + 1))
 
 
-KINDS = (kinks, half_angles, poles, tails, damped_waves, resonances, binomial_sums, geometric_sums, telescopes)
+KINDS = (
+    kinks,
+    sawteeth,
+    half_angles,
+    poles,
+    tails,
+    damped_waves,
+    resonances,
+    binomial_sums,
+    geometric_sums,
+    telescopes,
+)
 
 
 def test_no_wrong_outcome_and_nine_in_ten_plain_ones_settled():

@@ -1,6 +1,7 @@
 """Inputs on which SymPy's own answer is wrong, or on which a careless search for a witness is."""
 
 import threading
+from contextlib import suppress
 
 import pytest
 import sympy as sp
@@ -65,6 +66,7 @@ def test_a_witness_names_the_one_value_that_fails():
     ("test", "expression", "outcome"),
     [
         ("positive", -log(sp.erf(3 * a)), "holds"),
+        ("positive", 1 + cos(t), "refuted"),
         ("positive", 8 - a, "refuted"),
         ("positive", a - Rational(1, 10), "refuted"),
         ("positive", a - Rational(1, 10**30), "refuted"),
@@ -116,6 +118,16 @@ def test_running_out_of_time_is_undecided():
     result = result_of("equal", Integral(sqrt(sp.tan(t) + t) * log(t), (t, 0, 1)), a, by=forever, seconds=0.001)
     assert result.outcome == "undecided"
     assert "did not finish" in result.reason
+
+
+def test_a_result_that_follows_a_swallowed_interruption_is_not_trusted():
+    def swallow():
+        with suppress(BaseException):
+            forever()
+        return "garbage"
+
+    with pytest.raises(OutOfTime):
+        within(0.01, swallow)
 
 
 def test_the_time_limit_works_on_any_thread():

@@ -83,6 +83,7 @@ def operations(formula: sp.Basic) -> Iterator[sp.Expr]:
             yield node
 
 
+@lru_cache(maxsize=256)
 def enclosed(operation: sp.Expr) -> acb:
     """Enclose an operation that has no symbols, or raise Unsettled. Only a limit or an inner operation needs SymPy."""
     if isinstance(operation, sp.Limit):

@@ -11,6 +11,7 @@ from sympy.functions.elementary.trigonometric import TrigonometricFunction
 from ..notation import named
 
 CORNERS = (sp.Abs, sp.sign, sp.Heaviside, sp.Max, sp.Min)
+STAIRS = (sp.ceiling, sp.frac, sp.Mod)
 MOST_PERIODS = 64
 
 
@@ -39,6 +40,8 @@ def as_cases(formula: sp.Expr, variable: sp.Symbol) -> sp.Expr:
 
 def cut(piece: Piece, variable: sp.Symbol) -> list[Piece]:
     """Return pieces without corners, or raise ValueError if their order depends on the symbols."""
+    if not variable.is_integer and (stairs := _between_jumps(piece, variable)):
+        return [part for stair in stairs for part in cut(stair, variable)]
     tests = tests_in(piece.formula, variable)
     if not tests or variable.is_integer:
         return [piece]
@@ -50,6 +53,23 @@ def cut(piece: Piece, variable: sp.Symbol) -> list[Piece]:
         }
         pieces.append(part._replace(formula=as_cases(part.formula, variable).xreplace(verdicts)))
     return pieces
+
+
+def _between_jumps(piece: Piece, variable: sp.Symbol) -> list[Piece]:
+    """Cut where the floor of a linear function jumps. There are no pieces if there is none, or too many jumps."""
+    formula = piece.formula.replace(lambda node: isinstance(node, STAIRS), lambda node: node.rewrite(sp.floor))
+    for stair in sp.ordered(formula.atoms(sp.floor)):
+        inside = stair.args[0]
+        if (slope := inside.diff(variable)) == 0 or not slope.is_number:
+            continue
+        ends = [sp.floor(inside.subs(variable, end)) for end in (piece.lower, piece.upper)]
+        if all(end.is_Integer for end in ends) and abs(ends[1] - ends[0]) <= MOST_PERIODS:
+            places = {(level - inside.subs(variable, 0)) / slope for level in range(min(ends), max(ends) + 1)}
+            return [
+                part._replace(formula=formula.xreplace({stair: stair.subs(variable, part.inner_point)}))
+                for part in cut_at(piece, places)
+            ]
+    return []
 
 
 def cut_at(piece: Piece, places: set[sp.Expr]) -> list[Piece]:
