@@ -77,7 +77,8 @@ def _too_narrow(sample: "WeightedSample") -> str | None:
     precision = sample.weight * (sample.sigma.min() / sample.sigma) ** 2
     centre = np.quantile(sample.y, 0.5, weights=precision, method="inverted_cdf")
     z = (sample.y - centre) / sample.sigma
-    moduli = np.array([np.hypot(sample.total(np.cos(t * z)), sample.total(np.sin(t * z))) for t in FREQUENCIES]) / count
+    slowest = np.exp(1j * FREQUENCIES[0] * z)  # The others are its powers, which cost less than sines.
+    moduli = np.array([abs(np.sum(sample.weight * slowest ** round(t / FREQUENCIES[0]))) for t in FREQUENCIES]) / count
     # The standard errors are those of a point prior, which attains the bound.
     excess = (moduli - np.exp(-(FREQUENCIES**2) / 2)) * np.sqrt(2 * count) / -np.expm1(-(FREQUENCIES**2))
     worst = np.argmax(excess)
@@ -95,7 +96,8 @@ def _too_narrow(sample: "WeightedSample") -> str | None:
 def _wrong_shape(ranks: Floats, sample: "WeightedSample") -> str | None:
     """Apply Neyman's smooth test: under the fit, each row's P(Y ≤ y) is uniform."""
     count = sample.weight.sum()
-    divergence = 2 * sum(sample.mean(np.cos(np.pi * k * ranks)) ** 2 for k in range(1, WAVES + 1))
+    _, *cosines = np.polynomial.chebyshev.chebvander(np.cos(np.pi * ranks), WAVES).T  # Of πk·rank.
+    divergence = 2 * sum(sample.mean(cosine) ** 2 for cosine in cosines)
     if count * divergence < CHI_SQUARE_LIMIT or divergence < HARMLESS_MISFIT**2:
         return None
     return (

@@ -32,9 +32,10 @@ class Block(NamedTuple):
     mass_below: float = 0.0
     """Of the components left out that lie below the rows."""
 
-    def columns(self, prior: "GaussianMixture") -> tuple[Floats, Floats, Floats]:
+    def columns(self, prior: "GaussianMixture") -> Floats:
         """Return the log weights, means and variances, as the compiled loops take them."""
-        return np.log(prior.weights[self.components]), prior.means[self.components], prior.variances[self.components]
+        kept = self.components
+        return np.array([np.log(prior.weights[kept]), prior.means[kept], prior.variances[kept]])
 
 
 def for_each_block(prior: "GaussianMixture", y: Floats, sigma: Floats, work: Callable[[Block], None]) -> None:

@@ -58,15 +58,15 @@ class GaussianMixture:
 
     def _rows(self, at: ArrayLike, sigma: ArrayLike, order: int) -> Floats:
         from estimators._mixture.blocks import Block, for_each_block
-        from estimators._mixture.kernel import posterior_rows
+        from estimators._mixture.kernel import SPACE_ROWS, posterior_rows
 
         at, sigma = broadcast_noise(finite_array("at", at), noise_array(sigma))
         out = np.empty((order + 1, at.size))
 
         def work(block: Block) -> None:
             points = at.flat[block.rows]
-            rows = np.empty((len(points), order + 1))
-            posterior_rows(*block.columns(self), points, sigma.flat[block.rows], rows)
+            space, rows = np.empty((SPACE_ROWS, len(block.components))), np.empty((len(points), order + 1))
+            posterior_rows(block.columns(self), points, sigma.flat[block.rows], space, rows)
             out[:, block.rows] = rows.T
 
         for_each_block(self, at, sigma, work)

@@ -8,21 +8,24 @@ import math
 
 import numpy as np
 
-from estimators._numerics.compiled import compiled, compiled_fused, compiled_sums
+from estimators._numerics.compiled import compiled_in_place
 from estimators._numerics.subroutine import inlined, subroutine
 from estimators.arguments import Floats
 
 LOG_SQRT_TWO_PI = math.log(2 * math.pi) / 2
 SCRATCH_ROWS = 5
 WEIGHTS, CENTRES, VARIANCES, CURRENT, PREVIOUS = range(SCRATCH_ROWS)
+SPACE_ROWS = SCRATCH_ROWS + 2  # With those of `marginal_scales`.
 
 _TINY = float(np.finfo(np.float64).tiny)
 _EXP_SERIES = tuple(1 / math.factorial(k) for k in range(13, -1, -1))
 # log 2 in two parts; the first has so few bits that its multiples are exact.
 _LOG_2_HEAD, _LOG_2_TAIL = 6.93147180369123816490e-01, 1.90821492927058770002e-10
+_ATANH_SERIES = tuple(2 / k for k in range(21, 0, -2))
+_ROOT_HALF_BITS = int(np.float64(math.sqrt(0.5)).view(np.int64))
 
 
-@compiled_fused
+@subroutine("contract")
 def exponentiate(values: Floats, count: int) -> None:
     """Replace values[:count], each below 709, by their exponentials. Unlike libm's exp, this loop vectorises."""
     for i in range(count):
@@ -37,7 +40,20 @@ def exponentiate(values: Floats, count: int) -> None:
         values[i] = series * scale if x > -708.0 else 0.0
 
 
-@compiled_sums
+@subroutine("contract")
+def logarithm(x: float) -> float:
+    """Return log x, for a positive float that is not subnormal. Unlike libm's log, loops that call this vectorise."""
+    bits = np.float64(x).view(np.int64)
+    power = (bits - _ROOT_HALF_BITS) >> 52
+    mantissa = np.int64(bits - (power << 52)).view(np.float64)  # From √½ to √2.
+    ratio, series = (mantissa - 1) / (mantissa + 1), 0.0
+    for coefficient in _ATANH_SERIES:
+        series = series * (ratio * ratio) + coefficient
+    log: float = np.int32(power) * math.log(2) + ratio * series
+    return log
+
+
+@subroutine("contract", "reassoc")
 def mixture_cumulants(scratch: Floats, count: int, out: Floats) -> float:
     """Write the first len(out) cumulants of a Gaussian mixture to `out`, and return the sum of its weights.
 
@@ -75,27 +91,32 @@ def mixture_cumulants(scratch: Floats, count: int, out: Floats) -> float:
 
 @inlined
 def _central_moments_to_cumulants(series: Floats) -> None:
-    """Apply κ_n = μ_n − Σ_i C(n − 1, i − 1) κ_i μ_(n−i), in place. Entry 0, the mean, takes no part."""
-    if len(series) <= 4:
-        if len(series) == 4:
-            series[3] -= 3 * series[1] * series[1]
-        return
-    moments = np.empty(len(series))
-    for n in range(len(series)):
-        moments[n] = series[n]
-    for n in range(4, len(series) + 1):
-        binomial = 1.0
-        for i in range(2, n - 1):
-            binomial *= (n - i + 1) / (i - 1)
-            series[n - 1] -= binomial * series[i - 1] * moments[n - i - 1]
+    """Convert in place, where series[n − 1] is of order n. The mean takes no part.
+
+    Past the cumulants found so far, the series is that of a moment generating function whose first term after 1 is of
+    order k, and so is κ_k. Multiplying it by exp(−κ_k·t^k/k!) removes that term, and changes those from order 2k on.
+    """
+    for k in range(2, len(series) // 2 + 1):
+        for n in range(len(series), 2 * k - 1, -1):
+            factor, rest, power = 1.0, n, 0
+            while rest >= k:
+                power += 1
+                factor *= -series[k - 1] / power
+                for i in range(k):
+                    factor = factor * (rest - i) / (i + 1)
+                rest -= k
+                series[n - 1] += factor * (series[rest - 1] if rest >= k else 0.0 if rest else 1.0)
 
 
 @subroutine()
 def marginal_scales(log_weights: Floats, variances: Floats, sigma: float, scales: Floats) -> None:
     """Fill scales[0] with each component's 1/sd in Y, and scales[1] with its log weight over that sd."""
+    inverse_sds, log_scales = scales[0], scales[1]
     for j in range(len(variances)):
-        scales[0, j] = 1 / math.sqrt(max(variances[j] + sigma * sigma, _TINY))
-        scales[1, j] = log_weights[j] + math.log(scales[0, j])
+        variance = variances[j] + sigma * sigma
+        inverse_sds[j] = 1 / math.sqrt(variance if variance > _TINY else _TINY)
+    for j in range(len(variances)):
+        log_scales[j] = log_weights[j] + logarithm(inverse_sds[j])
 
 
 @subroutine()
@@ -114,9 +135,10 @@ def tilt(
         pivot = best
         mean, rate, level = means[pivot], inverse[pivot], log_scale[pivot]
         for j in range(count):
-            nearer = y - means[j] if inverse[j] > rate else y - mean
-            difference = (mean - means[j]) * min(inverse[j], rate) + nearer * (inverse[j] - rate)
-            weights[j] = log_scale[j] - level - difference * ((y - means[j]) * inverse[j] + (y - mean) * rate) / 2
+            other_mean, other_rate = means[j], inverse[j]
+            nearer, slower = (y - other_mean, rate) if other_rate > rate else (y - mean, other_rate)
+            difference = (mean - other_mean) * slower + nearer * (other_rate - rate)
+            weights[j] = log_scale[j] - level - difference * ((y - other_mean) * other_rate + (y - mean) * rate) / 2
         lead = 1.0
         for j in range(count):
             if weights[j] > lead:
@@ -138,13 +160,14 @@ def tilt(
     return origin, level - residual * rate * (residual * rate) / 2 - LOG_SQRT_TWO_PI
 
 
-@compiled
-def posterior_rows(
-    log_weights: Floats, means: Floats, variances: Floats, at: Floats, sigma: Floats, out: Floats
-) -> None:
-    """For each point, write the log density of Y and then the posterior cumulants to a row of `out`."""
-    count = len(means)
-    scratch, scales, cumulants = np.empty((SCRATCH_ROWS, count)), np.empty((2, count)), np.empty(out.shape[1] - 1)
+@compiled_in_place()
+def posterior_rows(components: Floats, at: Floats, sigma: Floats, space: Floats, out: Floats) -> None:
+    """For each point, write the log density of Y and then the posterior cumulants to a row of `out`.
+
+    The rows of `components` are log weights, means and variances. `space` has SPACE_ROWS rows of the same length.
+    """
+    log_weights, means, variances, count = components[0], components[1], components[2], components.shape[1]
+    scratch, scales = space[:SCRATCH_ROWS], space[SCRATCH_ROWS:]
     for i in range(len(at)):
         if sigma[i] * sigma[i] == math.inf:
             pivot = 0
@@ -159,7 +182,8 @@ def posterior_rows(
             if i == 0 or sigma[i] != sigma[i - 1]:
                 marginal_scales(log_weights, variances, sigma[i], scales)
             origin, level = tilt(means, variances, scales, at[i], sigma[i], scratch)
+        cumulants = out[i][1:]
         out[i, 0] = level + math.log(mixture_cumulants(scratch, count, cumulants))
-        for k in range(len(cumulants)):
-            out[i, k + 1] = cumulants[k] if sigma[i] > 0 else 0.0
-        out[i, 1] += origin if sigma[i] > 0 else at[i]
+        for k in range(0 if sigma[i] > 0 else len(cumulants)):
+            cumulants[k] = 0.0
+        cumulants[0] += origin if sigma[i] > 0 else at[i]

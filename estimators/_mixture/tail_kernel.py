@@ -1,6 +1,6 @@
 """Compiled loops for the distribution function, the quantiles and the draws of a tilted Gaussian mixture.
 
-Each loop takes the mixture as log weights, means and variances, with the means in increasing order.
+Each loop takes the `components` as rows of log weights, means and variances, with the means in increasing order.
 Only lower tails are computed, and as sums of positive terms. Upper tails are lower tails of the mirrored mixture.
 """
 
@@ -19,7 +19,7 @@ from estimators._mixture.kernel import (
     tilt,
 )
 from estimators._mixture.mills import scaled_tail
-from estimators._numerics.compiled import compiled
+from estimators._numerics.compiled import compiled, compiled_in_place
 from estimators._numerics.subroutine import inlined, subroutine
 from estimators.arguments import Floats
 
@@ -30,9 +30,15 @@ LOG_CDF, QUANTILE, MARGINAL_LOG_CDF, OBSERVATION = range(4)  # The tasks of `tai
 _ROOT_STEPS, _SECANT_STEPS = 200, 30
 
 
+def new_law(count: int) -> Floats:
+    """Return working space for a mixture of this many components."""
+    return np.full((_ROWS, count), math.nan)
+
+
 @subroutine()
-def _condition(log_weights: Floats, means: Floats, variances: Floats, y: float, sigma: float, law: Floats) -> None:
+def _condition(components: Floats, y: float, sigma: float, law: Floats) -> None:
     """Put the posterior of X given Y = y in `law`."""
+    log_weights, means, variances = components[0], components[1], components[2]
     count, scales, scratch = len(means), law[_SCALES:_SCRATCH], law[_SCRATCH:]
     if sigma == 0 or sigma * sigma == math.inf:
         for j in range(count):
@@ -162,15 +168,7 @@ def _quantile(law: Floats, probability: float) -> float:
 
 @inlined
 def _observation(
-    log_weights: Floats,
-    means: Floats,
-    variances: Floats,
-    x: float,
-    sigma: float,
-    probability: float,
-    guess: float,
-    slope: float,
-    law: Floats,
+    components: Floats, x: float, sigma: float, probability: float, guess: float, slope: float, law: Floats
 ) -> tuple[float, float]:
     """Return the y at which P(X ≤ x | y) is the probability, or NaN, and the last slope of the secant method.
 
@@ -179,7 +177,7 @@ def _observation(
     y, target = x if math.isnan(guess) else guess, math.sqrt(-2 * math.log(probability))
     lower, upper, last_y, last_miss, reach = -math.inf, math.inf, math.nan, math.nan, 2 * sigma
     for _ in range(_SECANT_STEPS):
-        _condition(log_weights, means, variances, y, sigma, law)
+        _condition(components, y, sigma, law)
         miss = math.sqrt(-2 * _log_cdf(law, x)) - target
         lower, upper = (y, upper) if miss < 0 else (lower, y)
         if not math.isnan(last_y):
@@ -197,43 +195,36 @@ def _observation(
     return math.nan, slope
 
 
-@compiled
-def tail_rows(
-    task: int, log_weights: Floats, means: Floats, variances: Floats, at: Floats, sigma: Floats, values: Floats
-) -> None:
+@compiled_in_place()
+def tail_rows(task: int, components: Floats, at: Floats, sigma: Floats, law: Floats, values: Floats) -> None:
     """Replace each row's value by the answer to the task. One loop serves them all, so that Numba compiles it once.
 
     LOG_CDF takes x to log P(X ≤ x | y), QUANTILE takes a probability to that quantile of X given y, and
     MARGINAL_LOG_CDF gives log P(Y ≤ y); for these, `at` is y. OBSERVATION takes a probability to the y at which
     P(X ≤ at | y) is that probability, or to NaN.
     """
-    law, y, slope = np.empty((_ROWS, len(means))), math.nan, math.nan
-    law[_NOISE, 0] = math.nan
+    y = slope = math.nan
     for i in range(len(at)):
         if task == OBSERVATION:  # Each row starts from the last.
-            y, slope = _observation(log_weights, means, variances, at[i], sigma[i], values[i], y, slope, law)
+            y, slope = _observation(components, at[i], sigma[i], values[i], y, slope, law)
             values[i] = y
         elif task == MARGINAL_LOG_CDF:
-            for j in range(len(means)):
-                law[_LOG_WEIGHT, j], law[_CENTRE, j] = log_weights[j], means[j]
-                law[_SD, j] = math.sqrt(variances[j] + sigma[i] * sigma[i])
+            for j in range(law.shape[1]):
+                law[_LOG_WEIGHT, j], law[_CENTRE, j] = components[0, j], components[1, j]
+                law[_SD, j] = math.sqrt(components[2, j] + sigma[i] * sigma[i])
             values[i] = _log_cdf(law, at[i])
         else:
-            _condition(log_weights, means, variances, at[i], sigma[i], law)
+            _condition(components, at[i], sigma[i], law)
             values[i] = _log_cdf(law, values[i]) if task == LOG_CDF else _quantile(law, values[i])
 
 
 @compiled
-def draw_rows(
-    log_weights: Floats, means: Floats, variances: Floats, y: Floats, sigma: Floats, uniforms: Floats, scores: Floats
-) -> None:
+def draw_rows(components: Floats, y: Floats, sigma: Floats, law: Floats, uniforms: Floats, scores: Floats) -> None:
     """Turn each row of standard normal `scores` into draws of X given y. The uniform draws choose the components."""
-    law = np.empty((_ROWS, len(means)))
-    law[_NOISE, 0] = math.nan
     for i in range(len(y)):
-        _condition(log_weights, means, variances, y[i], sigma[i], law)
+        _condition(components, y[i], sigma[i], law)
         cumulative = law[_WEIGHT]
-        for j in range(1, len(means)):
+        for j in range(1, len(cumulative)):
             cumulative[j] += cumulative[j - 1]
         for draw in range(scores.shape[1]):
             chosen = np.searchsorted(cumulative, (1 - uniforms[i, draw]) * cumulative[-1])

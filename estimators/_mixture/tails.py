@@ -44,10 +44,11 @@ def draws(prior: GaussianMixture, y: Floats, sigma: Floats, size: int, rng: np.r
         # Each block has a stream of its own, so the draws do not depend on the order in which the threads run.
         first = block.rows.start if isinstance(block.rows, slice) else block.rows[0]
         stream, points, noise = np.random.default_rng([seed, first]), y.flat[block.rows], sigma.flat[block.rows]
+        components, law = block.columns(prior), tail_kernel.new_law(len(block.components))
         step = max(1, _DRAWS_PER_PASS // len(points))
         for start in range(0, size, step):
             scores = stream.standard_normal((len(points), min(step, size - start)))
-            tail_kernel.draw_rows(*block.columns(prior), points, noise, stream.random(scores.shape), scores)
+            tail_kernel.draw_rows(components, points, noise, law, stream.random(scores.shape), scores)
             out[start : start + step, block.rows] = scores.T
 
     for_each_block(prior, y, sigma, work)
@@ -59,8 +60,8 @@ def _each_row(task: int, prior: GaussianMixture, *arguments: ArrayLike) -> Float
     out = np.empty(at.size)
 
     def work(block: Block) -> None:
-        values = given.flat[block.rows]
-        tail_kernel.tail_rows(task, *block.columns(prior), at.flat[block.rows], sigma.flat[block.rows], values)
+        values, law = given.flat[block.rows], tail_kernel.new_law(len(block.components))
+        tail_kernel.tail_rows(task, block.columns(prior), at.flat[block.rows], sigma.flat[block.rows], law, values)
         if task == tail_kernel.MARGINAL_LOG_CDF and block.mass_below:
             values = np.logaddexp(values, np.log(block.mass_below))
         out[block.rows] = values

@@ -29,8 +29,15 @@ def compiled_sums(function: Callable[P, T]) -> Callable[P, T]:
     return _compile(function, fastmath={"contract", "reassoc"})
 
 
-def _compile(function: Callable[P, T], fastmath: bool | set[str]) -> Callable[P, T]:
-    dispatcher = numba.njit(function, nogil=True, error_model="numpy", fastmath=fastmath)
+def compiled_in_place(*fastmath: str) -> Callable[[Callable[P, T]], Callable[P, T]]:
+    """For a loop that neither makes nor returns an array. Without reference counts it compiles and runs faster."""
+    return lambda function: _compile(function, fastmath=set(fastmath), _nrt=False)
+
+
+def _compile(function: Callable[P, T], fastmath: bool | set[str], **options: bool) -> Callable[P, T]:
+    dispatcher = numba.njit(
+        function, nogil=True, error_model="numpy", fastmath=fastmath, no_cfunc_wrapper=True, **options
+    )
     cache_machine_code(dispatcher, function)
     return cast(Callable[P, T], dispatcher)
 

@@ -15,9 +15,9 @@ def subroutine(*fastmath: str) -> Callable[[Callable[P, T]], Callable[P, T]]:
     With "contract", a product and a sum may share one rounding. With "reassoc", sums may be reordered and vectorised.
     """
     options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
-    return lambda function: cast(
-        Callable[P, T], numba.njit(function, error_model="numpy", fastmath=set(fastmath), **options)
-    )
+    decorate: Callable[[Callable[P, T]], Callable[P, T]]
+    decorate = numba.njit(error_model="numpy", fastmath=set(fastmath), **options)
+    return decorate
 
 
 def inlined(function: Callable[P, T]) -> Callable[P, T]:

@@ -26,6 +26,7 @@ LEAST_STRIDE = 1 << 10
 LEAST_HITS = 3
 BLOCK = 1 << 18
 STRIP = 128
+FEW_VALUES = 1 << 14  # Sorting these takes no longer, and spares compiling the other loops.
 # Each thread has its own pages, and a few threads already saturate the memory bus. The sample is cut into this many
 # parts on any machine, so that the sums round alike.
 MOST_THREADS = 4
@@ -40,6 +41,9 @@ class Pages(NamedTuple):
 
 
 def bin_sample(y: Reals, width: float) -> Bins:
+    if len(y) <= FEW_VALUES:
+        require_finite("y", y)
+        return Bins.of_sorted(np.sort(y.astype(np.float64)), width)
     pages = _busy_pages(y, width)
     share = max(BLOCK, -(-len(y) // MOST_THREADS))
 

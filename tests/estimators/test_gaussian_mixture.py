@@ -1,3 +1,4 @@
+import numba
 import numpy as np
 import pytest
 from hypothesis import given
@@ -5,7 +6,7 @@ from hypothesis import strategies as st
 
 import estimators as est
 import lanczos_verify as lv
-from estimators._mixture.kernel import exponentiate
+from estimators._mixture.kernel import exponentiate, logarithm
 
 COMPONENTS = st.lists(
     st.tuples(st.sampled_from([1, 3, 1e-9]), st.floats(-5, 5), st.sampled_from([0, 0.25, 1, 3, 1024])),
@@ -36,8 +37,15 @@ def test_exact_and_uninformative_rows():
 def test_vectorised_exponential_matches_libm():
     values = np.append(np.random.default_rng(0).uniform(-700, 700, 10_000), [0, -1e9, -np.inf])
     expected = np.exp(values)
-    exponentiate(values, len(values))
+    numba.njit(lambda values: exponentiate(values, len(values)))(values)
     np.testing.assert_allclose(values, expected, rtol=2 * np.finfo(float).eps)
+
+
+def test_vectorised_logarithm_matches_libm():
+    rng = np.random.default_rng(0)
+    values = np.exp([*rng.uniform(-700, 700, 5000), *rng.normal(size=5000), 0, 1e-12, -1e-12])
+    logs = list(map(numba.njit(lambda x: logarithm(x)), values))
+    np.testing.assert_allclose(logs, np.log(values), rtol=4 * np.finfo(float).eps)
 
 
 @pytest.mark.parametrize(

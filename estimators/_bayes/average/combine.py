@@ -20,8 +20,9 @@ from .search import leaders, search
 from .sketch import sketch
 from .widening import hidden_variance, location_doubt
 
-# The sketch for the search. One sigma needs few nodes. Unequal ones need more, and more again as the rows grow.
-ONE_SIGMA_NODES, LEAST_NODES, MOST_NODES, SIGMA_RATIO = 192, 320, 1200, 1.8
+# The sketch for the search. Unequal sigmas need nodes for each class of them, and more as the rows grow. With half
+# as many, a search can miss a lattice that only the precise rows reveal.
+LEAST_NODES, NODES_PER_CLASS, MOST_NODES, SIGMA_RATIO = 192, 40, 1200, 2.5
 FINAL_NODES, FINAL_SIGMA_RATIO = 12_000, 1.25  # A larger sample is sketched even for the final climbs.
 BRIEF_SHARE = 1 / 8  # A group with a smaller share of the rows gets a brief search, so at most 8 get a full one.
 LEAST_AVERAGED, MOST_AVERAGED, LEAST_WEIGHT = 3, 14, 0.001  # Bound the prior's size, and so the cost of a posterior.
@@ -62,15 +63,16 @@ class Average:
         sample, self.blur = resolvable(sample)
         frame, self.share = Frame.of(sample), share
         # The search is not quite even-handed, so it always meets the data with the longer tail on the right.
-        scores = (sample.y - frame.centre) / np.hypot(sample.sigma, frame.spread * frame.unit)
-        skewness = np.average(np.arcsinh(scores) ** 3, weights=sample.weight)  # Heavy tails cannot swamp this one.
+        scores = np.arcsinh((sample.y - frame.centre) / np.hypot(sample.sigma, frame.spread * frame.unit))
+        skewness = np.average(scores**2 * scores, weights=sample.weight)  # Heavy tails cannot swamp this one.
         self.sign, self.symmetric = -1 if skewness < 0 else 1, abs(skewness) < NO_SKEWNESS
         self.frame = frame = frame.mirrored() if skewness < 0 else frame
-        order = np.lexsort((sample.sigma, self.sign * sample.y))
+        order = np.argsort(self.sign * sample.y + 1j * sample.sigma, kind="stable")  # By y and then sigma, in one pass.
         y, sigma = self.sign * (sample.y[order] - frame.centre) / frame.unit, sample.sigma[order] / frame.unit
         nodes = frame.nodes(y, sigma**2, sample.weight[order])
-        size = min(LEAST_NODES + frame.count**0.5, MOST_NODES) if np.ptp(sigma) else ONE_SIGMA_NODES
-        self.sketch = sketch(frame, nodes, size, SIGMA_RATIO)
+        classes = np.ptp(np.log(sigma)) / np.log(SIGMA_RATIO)
+        size = max(LEAST_NODES, NODES_PER_CLASS * classes + frame.count**0.5) if classes else LEAST_NODES
+        self.sketch = sketch(frame, nodes, min(size, MOST_NODES), SIGMA_RATIO)
         if len(y) > FINAL_NODES:
             nodes = sketch(frame, nodes, FINAL_NODES, FINAL_SIGMA_RATIO)
         self.nodes = nodes

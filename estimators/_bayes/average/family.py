@@ -8,10 +8,8 @@ from operator import attrgetter
 import numpy as np
 
 from . import tuned
-from .candidate import Candidate, Mode
+from .candidate import MARGIN, Candidate, Mode
 from .frame import Frame, Nodes
-
-MARGIN = 10.0  # A candidate whose log weight trails the best by this much has no say: its weight is below 1e-4.
 
 by_weight = attrgetter("log_weight")
 
@@ -46,7 +44,7 @@ class Family(ABC):
 
     name: str
     guides: bool = field(default=False, kw_only=True)
-    """Whether later climbs start from its modes. If not, a losing climb is cut short."""
+    """Whether later climbs start from its modes. If not, a losing climb is cut shorter."""
 
     @abstractmethod
     def candidates(self, found: Findings) -> Iterator[Candidate]:

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from estimators._summary.summary import WeightedSample
 from estimators.arguments import Floats
@@ -31,6 +32,12 @@ class Nodes(NamedTuple):
     weight: Floats
     background: Floats
     """The density of the background law at each node."""
+
+    def waves(self, frequencies: Floats) -> NDArray[np.complex128]:
+        """Return exp(i·frequency·y), by frequency and node. The frequencies are evenly spaced."""
+        waves = np.empty((len(frequencies), len(self.y)), np.complex128)
+        waves[0], waves[1:] = np.exp(1j * np.outer([frequencies[0], frequencies[1] - frequencies[0]], self.y))
+        return np.cumprod(waves, axis=0, out=waves)
 
 
 class Gaussians(NamedTuple):

@@ -8,8 +8,8 @@ import numpy as np
 
 from estimators.arguments import Floats
 
-from .candidate import Candidate, Mode, settings_of
-from .family import MARGIN, Family, Findings
+from .candidate import MARGIN, Candidate, Mode, settings_of
+from .family import Family, Findings
 from .laws import ATOM, Law
 from .likelihood import LOG_SCALE, LOGIT
 from .named import mixture
@@ -18,6 +18,7 @@ MOST_PARTS = 24  # The cost of a search grows as the cube of this. Splines and l
 SITES = 48  # Places tried for a new part, and then its shares, beside that of one row.
 SHARES = (0.005, 0.05)
 SPLIT = settings_of(-0.7, [-0.7, 0.7], -0.3)  # Two halves that keep a normal's share and, nearly, its variance.
+HOPELESS_HINT = 5 * MARGIN  # If the wider family trails by this much, this size is only a step to the next.
 HOPELESS_LOSS = 1.5  # A part that loses this much log weight has found nothing, so the next will not either.
 OPTIMISM = 3  # Later gains are taken to be at most this many times a geometric series through the recent ones.
 DEEPEST, HIGHEST = -60, 1e30  # Keep exponents and ratios in the range of float32, whose exp and log are faster.
@@ -31,15 +32,17 @@ class Growing(Family):
     part: Law
     one_scale: bool = False
     hints: str | None = None
-    """An earlier family, whose mode with as many parts is one more start."""
+    """An earlier family that holds this one. Its mode with as many parts is one more start."""
     guides: bool = field(default=True, kw_only=True)
 
     def candidates(self, found: Findings) -> Iterator[Candidate]:
         mode, gains = found.last(self.seed), []
         best = mode.log_weight
         while mode.parts < MOST_PARTS:
-            hints = [hint.settings for hint in found.of(self.hints) if hint.parts == mode.parts + 1]
-            starts = [self._added(mode, found), self._split(mode), *hints]
+            hints = [hint for hint in found.of(self.hints) if hint.parts == mode.parts + 1]
+            starts = [hint.settings for hint in hints]
+            if not hints or hints[0].log_weight > found.best - HOPELESS_HINT:
+                starts = [self._added(mode, found), self._split(mode), *starts]
             yield mixture(found.frame, [*mode.candidate.laws, self.part], starts, one_scale=self.one_scale)
             mode = found.last(self.name)
             gains.append(mode.log_weight - best)
@@ -53,9 +56,10 @@ class Growing(Family):
         nodes, log_scale = found.nodes, mode.settings[:, LOG_SCALE].mean()
         total = nodes.noise + (0.0 if self.part == ATOM else math.exp(2 * log_scale))
         sites, shares = nodes.y[:: 1 + len(nodes.y) // SITES], np.array([1 / (found.frame.count + 2), *SHARES])
-        kernels = np.exp(np.maximum((nodes.y - sites[:, None]) ** 2 * (-0.5 / total), DEEPEST), dtype=np.float32)
-        excess = kernels / (np.sqrt(total) * (mode.gaussians.marginal(nodes.y, nodes.noise) + nodes.background)) - 1
-        gains = np.log(np.minimum(1 + shares[:, None, None] * excess, HIGHEST), dtype=np.float32) @ nodes.weight
+        density = np.sqrt(total) * (mode.gaussians.marginal(nodes.y, nodes.noise) + nodes.background)
+        depths = np.maximum((nodes.y - sites[:, None]) ** 2 * (-0.5 / total), DEEPEST).astype(np.float32)
+        excess = np.exp(depths) * np.minimum(1 / density, HIGHEST).astype(np.float32) - 1
+        gains = np.log(1 + shares.astype(np.float32)[:, None, None] * excess) @ nodes.weight.astype(np.float32)
         share, site = np.unravel_index(gains.argmax(), gains.shape)
         logit = np.logaddexp.reduce(mode.settings[:, LOGIT]) + math.log(shares[share])
         return _with_centred_logits(np.vstack([mode.settings, settings_of(logit, sites[site], log_scale)]))

@@ -11,8 +11,8 @@ from scipy.special import gammaln, softmax
 
 from estimators.arguments import Floats
 
-from .candidate import Candidate, settings_of
-from .family import MARGIN, Family, Findings, by_weight
+from .candidate import MARGIN, Candidate, settings_of
+from .family import Family, Findings, by_weight
 from .frame import Frame, Nodes
 from .laws import ATOM
 from .likelihood import LOCATION, LOG_SCALE, LOGIT
@@ -166,7 +166,7 @@ def _heaviest_pair(atoms: Floats) -> list[Grid]:
 def _strongest_wave(nodes: Nodes, sd: float) -> list[Grid]:
     """Return the crest and period of the highest peak of the data's characteristic function, past its main lobe."""
     frequencies = np.linspace(min(MAIN_LOBE / sd, LAST_START), HIGHEST_FREQUENCY, FREQUENCIES)
-    waves = np.exp(1j * frequencies[:, None] * nodes.y) @ (nodes.weight * np.exp(-nodes.noise))
+    waves = nodes.waves(frequencies) @ (nodes.weight * np.exp(-nodes.noise))
     strength = np.abs(waves)
     peaks = 1 + np.flatnonzero((strength[1:-1] > strength[2:]) & (strength[1:-1] > strength[:-2]))
     if not len(peaks):

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from estimators._numerics.compiled import compiled_sums
+from estimators._mixture.kernel import logarithm
 from estimators._numerics.subroutine import inlined, subroutine
 from estimators.arguments import Floats
 
@@ -42,6 +42,22 @@ class CompiledCandidate(NamedTuple):
     table: Floats
 
 
+class Space(NamedTuple):
+    """What the loops overwrite. Since they allocate nothing, they need no reference counts."""
+
+    gaussians: Floats
+    """A row of COLUMNS for each Gaussian."""
+    settings: Floats
+    """A row for each part, in which the logit becomes the part's share."""
+    sums: Floats
+    block: Floats
+
+    @staticmethod
+    def of(parts: int, gaussians: int) -> "Space":
+        shapes = (gaussians, COLUMNS), (parts, SETTINGS), (parts, SETTINGS * BLOCK), (BLOCK_ROWS, BLOCK)
+        return Space(*map(np.empty, shapes))
+
+
 @subroutine("contract", "reassoc")
 def dot(left: Floats, right: Floats) -> float:
     total = 0.0
@@ -59,14 +75,12 @@ def _cubic(coefficients: Floats, t: float) -> tuple[float, float]:
     return value, slope
 
 
-@compiled_sums
-def expand(candidate: CompiledCandidate, point: Floats) -> tuple[Floats, Floats]:
-    """Return a row of COLUMNS for each Gaussian, and each part's share."""
-    parts, table = candidate.parts, candidate.table
-    settings, shares = np.empty((len(parts), SETTINGS)), np.empty(len(parts))
-    count, top, total = 0, -np.inf, 0.0
+@subroutine("contract", "reassoc")
+def _expand(candidate: CompiledCandidate, point: Floats, settings: Floats, gaussians: Floats) -> None:
+    """Fill in the settings and the Gaussians of a `Space`."""
+    parts, table, shares = candidate.parts, candidate.table, settings[:, LOGIT]
+    top, total = -np.inf, 0.0
     for part in range(len(parts)):
-        count += parts[part, STOP] - parts[part, START]
         for setting in range(SETTINGS):
             index = SETTINGS * part + setting
             settings[part, setting] = candidate.origin[index] + dot(point, candidate.loadings[index])
@@ -74,7 +88,7 @@ def expand(candidate: CompiledCandidate, point: Floats) -> tuple[Floats, Floats]
     for part in range(len(parts)):
         shares[part] = math.exp(settings[part, LOGIT] - top)
         total += shares[part]
-    gaussians, index, middle = np.empty((count, COLUMNS)), 0, table.shape[2] / 2
+    index, middle = 0, table.shape[2] / 2
     for part in range(len(parts)):
         shares[part] = share = shares[part] / total
         scale, shape = math.exp(settings[part, LOG_SCALE]), settings[part, SHAPE] / SHAPE_LIMIT
@@ -91,7 +105,6 @@ def expand(candidate: CompiledCandidate, point: Floats) -> tuple[Floats, Floats]
             gaussian[CENTRE_BY_SHAPE] = stretch * mean_slope * position_by_shape
             gaussian[VARIANCE_BY_SHAPE] = 2 * scale * sd * scale * sd_slope * position_by_shape
             index += 1
-    return gaussians, shares
 
 
 @subroutine("contract", "reassoc")
@@ -138,43 +151,45 @@ def _add_parts(parts: NDArray[np.int64], gaussians: Floats, block: Floats, count
 
 
 @inlined
-def log_posterior(candidate: CompiledCandidate, nodes: Nodes, point: Floats, gradient: Floats, scores: Floats) -> float:
+def log_posterior(
+    candidate: CompiledCandidate, nodes: Nodes, space: Space, point: Floats, gradient: Floats, terms: Floats
+) -> float:
     """Return the log posterior, up to a constant, and fill in its gradient.
 
-    Unless `scores` has no rows, add to it each node's term of the log-likelihood's gradient, by parameter and node.
+    Unless `terms` has no rows, fill it by free setting and node, so that terms·termsᵀ sums each row's squared score.
     """
     parts, loadings = candidate.parts, candidate.loadings
-    gaussians, shares = expand(candidate, point)
-    sums, block = np.empty((len(parts), SETTINGS * BLOCK)), np.empty((BLOCK_ROWS, BLOCK))
+    gaussians, settings, sums, block = space
+    _expand(candidate, point, settings, gaussians)
     y, noise, density, factor = block[Y], block[NOISE], block[DENSITY], block[FACTOR]
     for j in range(len(point)):
         gradient[j] = -point[j]
     value = -0.5 * dot(point, point)
     for start in range(0, len(nodes.y), BLOCK):
-        count = min(BLOCK, len(nodes.y) - start)
-        padded = (count + LANES - 1) // LANES * LANES
+        count = BLOCK if start + BLOCK < len(nodes.y) else len(nodes.y) - start
+        padded, first = (count + LANES - 1) // LANES * LANES, np.uint64(start)  # Unsigned indices vectorise.
         for i in range(padded):
-            node = start + min(i, count - 1)
+            node = first + np.uint64(i if i < count else 0)
             y[i], noise[i], density[i], factor[i] = nodes.y[node], nodes.noise[node], 0.0, 0.0
         _add_parts(parts, gaussians, block, padded, sums)
         for part in range(len(parts)):
             for i in range(padded):
                 density[i] += sums[part, LOGIT * BLOCK + i]
         for i in range(count):
-            weight, total = nodes.weight[start + i], density[i] + nodes.background[start + i]
-            value += weight * math.log(total)
+            weight, total = nodes.weight[first + np.uint64(i)], density[i] + nodes.background[first + np.uint64(i)]
+            value += weight * logarithm(total)
             factor[i] = weight / total
-        for setting in candidate.free:
+        for index in range(len(candidate.free)):
+            setting = candidate.free[index]
             part, slope = setting // SETTINGS, 0.0
-            derivatives = sums[part, setting % SETTINGS * BLOCK :]
-            taken = shares[part] if setting % SETTINGS == LOGIT else 0.0  # What a logit gives its part, all parts lose.
+            derivatives = sums[part][setting % SETTINGS * BLOCK :]
+            # What a logit gives its part, all parts lose.
+            taken = settings[part, LOGIT] if setting % SETTINGS == LOGIT else 0.0
             for i in range(padded):
                 derivatives[i] = term = (derivatives[i] - taken * density[i]) * factor[i]
                 slope += term
             for j in range(len(point)):
                 gradient[j] += loadings[setting, j] * slope
-            for j in range(len(scores)):
-                loading, row = loadings[setting, j], scores[j, start:]
-                for i in range(count if loading else 0):
-                    row[i] += loading * derivatives[i]
+            for i in range(count if len(terms) else 0):
+                terms[index, first + np.uint64(i)] = derivatives[i] / math.sqrt(nodes.weight[first + np.uint64(i)])
     return value

@@ -12,8 +12,8 @@ import numpy as np
 
 from estimators.arguments import Floats
 
-from .candidate import Candidate, settings_of
-from .family import MARGIN, Family, Findings
+from .candidate import MARGIN, Candidate, settings_of
+from .family import Family, Findings
 from .frame import Frame
 from .laws import ATOM, NORMAL, Law
 from .likelihood import LOCATION, LOG_SCALE, LOGIT, SHAPE

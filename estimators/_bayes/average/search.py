@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from .candidate import Mode
+from .candidate import MARGIN, Mode
 from .families import ALWAYS, BRIEF, FINE_DETAIL
-from .family import MARGIN, Family, Findings, by_weight
+from .family import Family, Findings, by_weight
 from .frame import Frame, Nodes
 
 FREQUENCIES = np.linspace(0.05, 4, 80)[:, None]  # For the residuals. Noise damps higher ones beyond recovery.
@@ -43,9 +43,9 @@ def _fit(families: list[Family], found: Findings) -> None:
     for family in families:
         for candidate in family.candidates(found):
             log_odds = family.log_odds(len(candidate.laws))
-            # The other half of the margin is what the evidence takes from the log posterior, at the least.
-            floor = -np.inf if family.guides else found.best - MARGIN / 2 - log_odds
-            found.modes.append(mode := candidate.fit(found.nodes, family.name, log_odds, floor))
+            found.modes.append(
+                mode := candidate.fit(found.nodes, family.name, log_odds, found.best, guides=family.guides)
+            )
             found.best = max(found.best, mode.log_weight)
 
 
@@ -54,5 +54,5 @@ def _misfit(found: Findings) -> float:
     nodes, prior = found.nodes, max(found.modes, key=by_weight).gaussians
     signal = np.exp(1j * FREQUENCIES * prior.means - FREQUENCIES**2 * prior.variances / 2) @ prior.weights
     damping = np.exp(-(FREQUENCIES**2) * nodes.noise / 2) @ nodes.weight
-    observed = np.exp(1j * FREQUENCIES * nodes.y) @ nodes.weight
+    observed = nodes.waves(FREQUENCIES[:, 0]) @ nodes.weight
     return float(np.max(np.abs(observed - signal * damping)) ** 2 / found.frame.count)

@@ -13,8 +13,8 @@ import numpy as np
 
 from estimators.arguments import Floats
 
-from .candidate import Candidate, settings_of
-from .family import MARGIN, Family, Findings, by_weight
+from .candidate import MARGIN, Candidate, settings_of
+from .family import Family, Findings, by_weight
 from .frame import Frame
 from .laws import ATOM, NORMAL
 from .likelihood import LOCATION, LOGIT

@@ -7,7 +7,6 @@ from scipy.special import logsumexp
 
 import estimators as est
 from estimators._bayes.average import laws, named, tuned
-from estimators._bayes.average.climb import evaluate
 from estimators._bayes.average.families import ALWAYS, FINE_DETAIL
 from estimators._bayes.average.frame import Frame
 from estimators._bayes.average.groups import groups
@@ -41,8 +40,8 @@ def test_the_compiled_posterior_and_its_derivatives_match_direct_sums(candidate,
     nodes = nodes_of(rng.normal(0, 3, 150), rng.uniform(0.5, 2, 150) if unequal else 1.0)
     nodes.weight[:] = weight = rng.uniform(0.5, 3, 150)
     size = candidate.loadings.shape[1]
-    point, terms = rng.normal(0, 0.5, size), np.zeros((size, 150))
-    value, gradient = evaluate(candidate.compiled, nodes, point, terms)
+    point, objective = rng.normal(0, 0.5, size), candidate.objective(nodes)
+    value, gradient, terms = objective.value(point), objective.gradient(point), objective.scores(point)
     step = 1e-5
     above, below = (
         np.array([row_log_likelihoods(candidate, nodes, point + side * step * axis) for axis in np.eye(size)])
@@ -51,7 +50,7 @@ def test_the_compiled_posterior_and_its_derivatives_match_direct_sums(candidate,
     scores = (above - below) / (2 * step)
     assert value == pytest.approx(weight @ row_log_likelihoods(candidate, nodes, point) - point @ point / 2, abs=1e-7)
     np.testing.assert_allclose(gradient, scores @ weight - point, rtol=1e-6, atol=1e-5)
-    np.testing.assert_allclose(terms, scores * weight, rtol=1e-6, atol=1e-5)
+    np.testing.assert_allclose(terms, scores * np.sqrt(weight), rtol=1e-6, atol=1e-5)
 
 
 @pytest.mark.parametrize(
