@@ -1,6 +1,6 @@
 """Careful and faulty code for the posterior under each family of priors. None of it uses the package's arithmetic."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial, reduce
 
 import mpmath
@@ -31,6 +31,7 @@ class Case:
     careful: dict
     faulty: dict
     vectorized: bool = False
+    examples: int = 300
 
 
 def quadrature(origin, log_density, scale, peak, sigma, lower=-np.inf, upper=np.inf, power=1.0):
@@ -76,9 +77,8 @@ def student(y, sigma, df, location, scale):
 
 def horseshoe(y, sigma, scale):
     """The trapezoid rule in the logarithm of the half-Cauchy factor."""
-    logs = np.arange(-60, 40, 0.1)
-    variances = np.minimum((scale * np.exp(logs)) ** 2, 1e30 * min(sigma, 1) ** 2)
-    return Parts(0.0, np.log(0.1 / np.pi / np.cosh(logs)), 0 * logs, variances)
+    logs = np.arange(-480, 8 * np.log(1e9 * max(scale, abs(y), sigma) / scale)) / 8
+    return Parts(0.0, -np.log(8 * np.pi * np.cosh(logs)), 0 * logs, (scale * np.exp(logs)) ** 2)
 
 
 def normal_mixture(y, sigma, weights, means, variances):
@@ -315,4 +315,6 @@ CASES = [
     cumulant_case(
         priors.Cauchy, lambda y, sigma, location, scale: student(y, sigma, 1, location, scale), has_cauchy_tails=True
     ),
+    # Its values take 50 times as long to certify as the others.
+    replace(cumulant_case(priors.Horseshoe, horseshoe, has_cauchy_tails=True), examples=25),
 ]

@@ -32,7 +32,7 @@ def posed(prior, expressions="kappa_1", examples=60, dtype="float64", vectorized
 @pytest.mark.parametrize("name", CASES)
 def test_careful_code_passes_in_every_style(name, dtype):
     case = CASES[name]
-    check, problems = posed(case.prior, case.expressions, 12, dtype, case.vectorized)
+    check, problems = posed(case.prior, case.expressions, case.examples // 25, dtype, case.vectorized)
     for problem in problems:
         for fn in case.careful.values():
             check.judge(fn, problem)
