@@ -16,20 +16,25 @@ from estimators._summary.histogram import compressed
 from estimators._summary.sample import WeightedSample
 from estimators.arguments import Floats
 
-FAVOUR = 1.0
-MOST_FAVOUR = 40.0
-"""The fit counts FAVOUR·√n more rows as exactly null, and at most this many. Tuned."""
+FAVOUR = 8.0
+"""The fit counts this many more rows as exactly null. Where the data alone would allow no null, that moves the
+estimate by √FAVOUR standard errors."""
+SMALL_FAVOUR = 2.0
+"""A small sample gets no more than this times √n, or its few rows could never outweigh them."""
+RESOLVED_ROWS = 15_000
+"""The favour grows in proportion to the rows past this many. Two atoms that stand for one between them add up to
+SPACING²/4 to its variance, which this many rows can just detect. More would explain it away by having fewer nulls."""
 
-SPACING = 0.6
-"""Between bumps near the null, in units of a precise row's sigma. Tuned."""
-OVERLAP = 0.5
-"""A bump's sd, over the spacing. Tuned."""
-GROWTH = 0.2
+SPACING = 0.25
+"""Between the atoms near the null, in units of a precise row's sigma."""
+GROWTH = 0.1
 """Far from the null only the side matters, so there the spacing is this share of the distance."""
+WIDEST_GAP = 0.5
+"""In the same units. Atoms that are farther apart become bumps, which fill the gaps."""
 PRECISE_SHARE = 0.1
 """The quantile of sigma that counts as precise."""
 
-MOST_NEAR, MOST_FAR = 64, 32
+MOST_NEAR, MOST_FAR = 96, 32
 """Past the first many bumps, some normal laws about the null cover the remaining decades."""
 
 BACKGROUND_ROWS = 0.02
@@ -62,8 +67,8 @@ class NullModel:
         nodes = compressed(replace(sample, y=sample.y - null), width=0.5, classes=2, about=0.0)
         count, (means, sds) = sample.weight.sum(), _bumps(nodes)
         means, variances = np.append(0.0, means), np.append(0.0, sds**2)
-        densities, added = likelihoods(nodes, means, variances), favour * min(FAVOUR * np.sqrt(count), MOST_FAVOUR)
-        weights = best_weights(np.vstack([densities, variances == 0]), np.append(nodes.weight, added))
+        densities, added = likelihoods(nodes, means, variances), favour * _added_rows(count)
+        weights = best_weights(np.vstack([densities, np.arange(len(means)) == 0]), np.append(nodes.weight, added))
         # The added rows have done their work by drawing doubtful rows to the atom. They are not data, so they go.
         rows = weights * (count + added)
         rows[0] = max(rows[0] - added, BACKGROUND_ROWS)
@@ -94,13 +99,19 @@ class NullModel:
         return NoisyPosteriors(self.prior), NoisyPosteriors(mirrored), NoisyPosteriors(GaussianMixture([1], [0], [0]))
 
 
+def _added_rows(count: float) -> float:
+    return float(min(SMALL_FAVOUR * np.sqrt(count), FAVOUR * max(1, count / RESOLVED_ROWS)))
+
+
 def _bumps(nodes: WeightedSample) -> tuple[Floats, Floats]:
     """Return the means and sds of the bumps that lie near some node. Bump k is at scale·sinh(GROWTH·k)."""
-    scale = SPACING * nodes.quantile(nodes.sigma, PRECISE_SHARE * 0.999) / GROWTH
-    reach = nodes.y[:, None] + nodes.sigma[:, None] * np.array([-1, 0, 1])
+    unit = nodes.quantile(nodes.sigma, PRECISE_SHARE * 0.999)
+    scale = SPACING * unit / GROWTH
+    reach = nodes.y[:, None] + nodes.sigma[:, None] * np.linspace(-1, 1, 5)
     steps = np.unique(np.unique(np.rint(np.arcsinh(reach / scale) / GROWTH))[:, None] + np.arange(-2, 3))
     steps = steps[steps != 0]
-    means, sds = scale * np.sinh(GROWTH * steps), OVERLAP * GROWTH * scale * np.cosh(GROWTH * steps)
+    means, gaps = scale * np.sinh(GROWTH * steps), GROWTH * scale * np.cosh(GROWTH * steps)
+    sds = np.maximum(gaps - WIDEST_GAP * unit, 0) / 2
     if len(steps) <= MOST_NEAR + MOST_FAR:
         return means, sds
     near = abs(steps) < np.sort(abs(steps))[MOST_NEAR]
