@@ -16,15 +16,17 @@ if TYPE_CHECKING:
     from estimators._summary.summary import WeightedSample
 
 FREQUENCIES = np.array([0.25, 1.0, 1.5, 2.0, 3.0])
-STANDARD_ERRORS = 4.5
+STANDARD_ERRORS, ONE_SIDED_ERRORS = 4.5, 3.8
 HARMLESS_NOISE_RATIO = 0.99
 
 WAVES = 8
+COARSE_WAVES = 4  # With df the nodes lie twice as far apart.
 CHI_SQUARE_LIMIT = 35.0  # Exceeded with probability 3e-5 on eight degrees of freedom.
 HARMLESS_MISFIT = 0.02
 
 STRAY_PROBABILITY = 1e-5
-HARMLESS_CORRELATION = 0.05
+HARMLESS_CORRELATION, HARMLESS_CROWDING = 0.05, 0.025
+HARMLESS_NOISE_SPREAD = 0.02  # The sd of log σ. Rows this alike are shrunk alike, whatever σ goes with.
 
 CLIFF = 0.5
 """The width, in sigmas, of the cells on either side of a cut."""
@@ -42,13 +44,14 @@ def contradiction(
     ranks = np.exp(tails.marginal_log_cdf(prior, sample.y, sample.sigma))
     if rounding > COARSE_ROUNDING * sample.sigma.min():
         return _stray_row(ranks, sample)
-    if not has_df and (estimated := _estimated_errors(ranks, sample)):
+    noisiness = _noisiness(sample)
+    if not has_df and noisiness is not None and (estimated := _estimated_errors(ranks, sample, noisiness)):
         return estimated
     return (
         _too_narrow(sample)
-        or _wrong_shape(ranks, sample)
+        or _wrong_shape(ranks, sample, COARSE_WAVES if has_df else WAVES)
         or _stray_row(ranks, sample)
-        or _depends_on_noise(ranks, sample)
+        or (None if noisiness is None else _depends_on_noise(ranks, sample, noisiness))
     )
 
 
@@ -93,10 +96,10 @@ def _too_narrow(sample: "WeightedSample") -> str | None:
     )
 
 
-def _wrong_shape(ranks: Floats, sample: "WeightedSample") -> str | None:
+def _wrong_shape(ranks: Floats, sample: "WeightedSample", waves: int) -> str | None:
     """Apply Neyman's smooth test: under the fit, each row's P(Y ≤ y) is uniform."""
     count = sample.weight.sum()
-    _, *cosines = np.polynomial.chebyshev.chebvander(np.cos(np.pi * ranks), WAVES).T  # Of πk·rank.
+    _, *cosines = np.polynomial.chebyshev.chebvander(np.cos(np.pi * ranks), waves).T  # Of πk·rank.
     divergence = 2 * sum(sample.mean(cosine) ** 2 for cosine in cosines)
     if count * divergence < CHI_SQUARE_LIMIT or divergence < HARMLESS_MISFIT**2:
         return None
@@ -117,9 +120,13 @@ def _stray_row(ranks: Floats, sample: "WeightedSample") -> str | None:
     )
 
 
-def _estimated_errors(ranks: Floats, sample: "WeightedSample") -> str | None:
+def _estimated_errors(ranks: Floats, sample: "WeightedSample", noisiness: Floats) -> str | None:
     """Recognise standard errors from few observations: the small ones are too small, and the large ones too large."""
-    if _noise_correlation(np.cos(2 * np.pi * ranks), sample) >= 0:
+    # The fit takes the first for a wider prior. That leaves the noisy rows crowded at the middle of their laws.
+    crowding = -(2 * _wave(ranks, 2) + _wave(ranks, 4)) / np.sqrt(5)
+    trend, level = sample.mean(noisiness * crowding), sample.mean(crowding)
+    least = max(ONE_SIDED_ERRORS / np.sqrt(sample.weight.sum()), HARMLESS_CROWDING)
+    if (trend + min(level, 2 * trend)) / np.sqrt(2) < least or trend < least / 2:
         return None
     noisy = sample.sigma > sample.quantile(sample.sigma, 0.5)
     if _too_narrow(sample.take(~noisy)):
@@ -131,28 +138,32 @@ def _estimated_errors(ranks: Floats, sample: "WeightedSample") -> str | None:
     )
 
 
-def _depends_on_noise(ranks: Floats, sample: "WeightedSample") -> str | None:
+def _depends_on_noise(ranks: Floats, sample: "WeightedSample", noisiness: Floats) -> str | None:
     """Test that one prior serves every σ: a row's P(Y ≤ y), and its distance from 1/2, are then unrelated to its σ."""
-    for wave, words in (
-        (-np.cos(np.pi * ranks), ("lower", "higher")),
-        (np.cos(2 * np.pi * ranks), ("closer in", "further out")),
-    ):
-        if correlation := _noise_correlation(wave, sample):
+    least = max(STANDARD_ERRORS / np.sqrt(sample.weight.sum()), HARMLESS_CORRELATION)
+    for wave, words in ((-_wave(ranks, 1), ("lower", "higher")), (_wave(ranks, 2), ("closer in", "further out"))):
+        if abs(correlation := sample.mean(noisiness * wave)) > least:
             return (
                 f"rows with larger standard errors lie {words[int(correlation > 0)]} than one shared prior allows "
-                f"(rank correlation {correlation:.2f}). Either precision follows the true value, or it follows the "
+                f"(correlation {correlation:.2f}). Either precision follows the true value, or it follows the "
                 "luck of the draw, as when a bad start ends a trial early; the data cannot tell which. Only in the "
                 "first case, add the standard error as a covariate: covariates=np.log(se), or --covariate"
             )
     return None
 
 
-def _noise_correlation(wave: Floats, sample: "WeightedSample") -> float:
-    """Return the correlation of a wave of variance 1/2 with the rank of σ, or 0 if it is chance or harmless."""
-    levels, level_of = np.unique(sample.sigma, return_inverse=True)
-    if len(levels) == 1:
-        return 0.0
-    count, weights = sample.weight.sum(), np.bincount(level_of, sample.weight)
-    noisiness = ((np.cumsum(weights) - weights / 2) / count - 0.5)[level_of]
-    correlation = sample.mean(noisiness * wave) / np.sqrt(sample.mean(noisiness**2) / 2)
-    return float(correlation) if abs(correlation) > max(STANDARD_ERRORS / np.sqrt(count), HARMLESS_CORRELATION) else 0.0
+def _noisiness(sample: "WeightedSample") -> Floats | None:
+    """Return a score of mean 0 and variance 1 that rises with σ, or None if the rows are all about as noisy."""
+    logs = np.log(sample.sigma)
+    logs -= sample.mean(logs)
+    if (spread := np.sqrt(sample.mean(logs**2))) < HARMLESS_NOISE_SPREAD:
+        return None
+    # Bounded like a rank, but smooth, since nodes keep only the moments of their rows.
+    scores = np.tanh(logs / (2 * spread))
+    scores -= sample.mean(scores)
+    return np.asarray(scores / np.sqrt(sample.mean(scores**2)))
+
+
+def _wave(ranks: Floats, number: int) -> Floats:
+    """Under the fit these have mean 0 and variance 1, and are uncorrelated. The first two tell place and spread."""
+    return np.sqrt(2) * np.cos(np.pi * number * ranks)

@@ -31,6 +31,7 @@ GROWTH = 0.1
 """Far from the null only the side matters, so there the spacing is this share of the distance."""
 WIDEST_GAP = 0.5
 """In the same units. Atoms that are farther apart become bumps, which fill the gaps."""
+FEW_OUTLIERS = 4
 PRECISE_SHARE = 0.1
 """The quantile of sigma that counts as precise."""
 
@@ -73,6 +74,8 @@ class NullModel:
         rows = weights * (count + added)
         rows[0] = max(rows[0] - added, BACKGROUND_ROWS)
         rows[rows < NEGLIGIBLE_ROWS] = 0
+        if nodes.df is not None:
+            variances = np.maximum(variances, _outlier_sds(means, rows, nodes.quantile(nodes.df, PRECISE_SHARE)) ** 2)
         reach = np.max(abs(nodes.y) + nodes.sigma)
         return NullModel(null, GaussianMixture([*rows, BACKGROUND_ROWS], [*means, 0.0], [*variances, (2 * reach) ** 2]))
 
@@ -117,3 +120,13 @@ def _bumps(nodes: WeightedSample) -> tuple[Floats, Floats]:
     near = abs(steps) < np.sort(abs(steps))[MOST_NEAR]
     far = np.quantile(abs(means[~near]), np.linspace(0, 1, MOST_FAR), method="nearest")
     return np.append(means[near], 0 * far), np.append(sds[near], far)
+
+
+def _outlier_sds(means: Floats, rows: Floats, df: float) -> Floats:
+    """Student noise makes outliers, and an atom would fit any one of them. So a component with few rows is widened.
+
+    If all rows are null, an sd of 1/df of the distance gives some row a null probability below α with a chance of
+    0.8·α. Where many rows lie together, no one of them decides, and such a width would only blur the effects.
+    """
+    together = (abs(means - means[:, None]) <= abs(means[:, None]) / 2) * rows
+    return np.asarray(abs(means) / df / np.sqrt(np.maximum(together.sum(1) / FEW_OUTLIERS, 1)))

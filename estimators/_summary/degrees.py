@@ -1,15 +1,16 @@
 """Standard errors that are estimates: their degrees of freedom, and their moderation across rows.
 
 As in limma (Smyth 2004), a row's s² is σ²·χ²_d/d, and 1/σ² is χ²_d₀/(d₀·s₀²) across rows. Given s, the noise is then
-s̃ times Student's t on d₀ + d degrees of freedom, with s̃² = (d₀·s₀² + d·s²)/(d₀ + d). The mean and variance of log s²
-give s₀ and d₀, so a few sums are all that batches need to merge.
+s̃ times Student's t on d₀ + d degrees of freedom, with s̃² = (d₀·s₀² + d·s²)/(d₀ + d). limma finds s₀ and d₀ from two
+moments of log s². Here they come from the likelihood, which at d = 2 has half the error when the σ are alike.
 """
 
 import math
-from dataclasses import astuple, dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from estimators import limits
 from estimators.arguments import Floats, real_array, require
@@ -19,6 +20,13 @@ LOG_KURTOSIS = 6.0
 
 STANDARD_ERRORS = 4.0
 """How far the spread of log s² must fall short of what sampling gives, to show that the rows share one estimate."""
+
+CELL, DF_CLASSES = 1 / 8, 40
+"""The histogram's cells: their width in log s², and the classes of df, at four an octave."""
+
+NODES, NEGLIGIBLE, FINEST_ROOT = 16, 10.0, 1e-3
+"""A midpoint rule closes in on where the log-likelihood is within NEGLIGIBLE of its peak, or is this narrow."""
+MOST_STEPS, LONGEST_STEP = 100, 1.5
 
 
 def df_array(df: ArrayLike) -> Floats:
@@ -43,57 +51,95 @@ class Moderation:
         return np.hypot(np.sqrt(borrowed) * self.sigma, np.sqrt(1 - borrowed) * sigma), df + self.df
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class LogVariances:
-    """Sums over the rows of e, the unbiased estimate of log σ²."""
+    """A histogram of log s², for each class of df. Add those of all batches."""
 
-    count: int = 0
-    total: float = 0.0
-    squares: float = 0.0
-    sampling_variance: float = 0.0
+    cells: NDArray[np.int64] = field(default_factory=lambda: np.empty(0, np.int64))
+    sums: Floats = field(default_factory=lambda: np.empty((4, 0)))
+    """For each cell: of 1, of 1/df, and of the first two powers of log s², from the cell's lower edge."""
 
     @staticmethod
     def of(sigma: Floats, df: Floats) -> "LogVariances":
         """`df` is one number or one for each row. A row whose standard error is known takes no part."""
-        from scipy.special import digamma, zeta
-
-        estimated = np.broadcast_to(np.isfinite(df), sigma.shape)
-        if not estimated.any():
+        if df.ndim:
+            sigma, df = sigma[np.isfinite(df)], df[np.isfinite(df)]
+        if not sigma.size or np.isinf(df).any():
             return LogVariances()
-        half = (df[estimated] if df.ndim else df) / 2
-        logs = 2 * np.log(sigma[estimated]) - (digamma(half) - np.log(half))
-        return LogVariances(len(logs), logs.sum(), np.square(logs).sum(), len(logs) * np.mean(zeta(2, half)))
+        logs = 2 * np.log(sigma)
+        level = np.floor(logs / CELL)
+        rest, df_class = logs - CELL * level, np.minimum(4 * np.log2(df), DF_CLASSES - 1).astype(np.int64)
+        terms = np.broadcast_arrays(1.0, 1 / df, rest, rest * rest)
+        return LogVariances._summed(level.astype(np.int64) * DF_CLASSES + df_class, terms)
 
     def __add__(self, other: "LogVariances") -> "LogVariances":
-        return LogVariances(*(mine + theirs for mine, theirs in zip(astuple(self), astuple(other), strict=True)))
+        if not len(other.cells):
+            return self
+        return self._summed(np.append(self.cells, other.cells), np.hstack([self.sums, other.sums]))
+
+    @staticmethod
+    def _summed(cells: NDArray[np.int64], terms: Iterable[Floats]) -> "LogVariances":
+        first = cells.min()
+        places = cells - first
+        sums = np.array([np.bincount(places, term) for term in terms], np.float64)
+        occupied = np.flatnonzero(sums[0])
+        return LogVariances(first + occupied, sums[:, occupied])
 
     def moderation(self) -> Moderation:
-        """Match moments: the variance of e beyond sampling is ψ′(d₀/2)."""
-        from scipy.special import digamma, erfcx
+        from scipy.special import digamma, zeta
 
-        if self.count < 2:
+        rows, reciprocals, total, squares = self.sums
+        if (count := rows.sum()) < 2:
             return Moderation()
-        mean, sampling = self.total / self.count, self.sampling_variance / self.count
-        spread = (self.squares - mean * self.total) / (self.count - 1)
-        relative_error = math.sqrt(LOG_KURTOSIS / (self.count - 1))
-        if spread < sampling * min(0.5, math.exp(-STANDARD_ERRORS * relative_error)):
+        middle, sd = total / rows, np.sqrt(np.maximum(squares / rows - (total / rows) ** 2, 0))
+        middle += CELL * (self.cells // DF_CLASSES)
+        logs, half = np.append(middle - sd, middle + sd), np.tile(rows / reciprocals / 2, 2)
+        shares = np.tile(rows / count / 2, 2)
+        unbiased = logs - digamma(half) + np.log(half)
+        centre, sampling = np.sum(shares * unbiased), np.sum(shares * zeta(2, half))
+        spread = np.sum(shares * (unbiased - centre) ** 2) * count / (count - 1)
+        if spread < sampling * min(0.5, math.exp(-STANDARD_ERRORS * math.sqrt(LOG_KURTOSIS / (count - 1)))):
             return Moderation()  # The rows repeat one estimate, so they have nothing to lend each other.
-        # limma cuts a negative excess to 0, and then takes s₀ as exact. Its mean given that it is positive, plus the
-        # doubt about s₀, is the same where the excess is clear, and does not overrate a few rows.
-        error = sampling * relative_error
-        excess = spread - sampling
-        excess += error * math.sqrt(2 / math.pi) / float(erfcx(-excess / error / math.sqrt(2))) + spread / self.count
-        half = _inverse_trigamma(excess)
-        return Moderation(2 * half, math.exp((mean + digamma(half) - math.log(half)) / 2))
+        law = _FisherLaw(logs - centre, half, shares * count)
+        # The doubt about s₀ adds to the dispersion, so that a few rows are not overrated.
+        dispersion, offset = law.posterior_means(widest=2 * math.sqrt(max(spread, sampling, 1)))
+        return Moderation(float(2 / (dispersion + spread / count)), math.exp((centre + offset) / 2))
 
 
-def _inverse_trigamma(value: float) -> float:
-    """Solve ψ′(x) = value by Newton's method on 1/ψ′, which is convex and nearly straight."""
-    from scipy.special import zeta
+@dataclass(frozen=True)
+class _FisherLaw:
+    """The likelihood that s²/s₀² follows F(d, d₀). The dispersion 2/d₀ is the relative variance of 1/σ²."""
 
-    x, step = 0.5 + 1 / value, math.inf
-    while step > 1e-12 * x:
-        trigamma = zeta(2, x)
-        step = trigamma * (1 - trigamma / value) / (2 * zeta(3, x))
-        x -= step
-    return float(x)
+    logs: Floats
+    half_df: Floats
+    rows: Floats
+
+    def posterior_means(self, widest: float) -> tuple[float, float]:
+        """Return the dispersion and log s₀², under a flat prior on the root of the dispersion, up to `widest`."""
+        lower, upper, start = 0.0, widest, 0.0
+        while True:
+            edges = np.linspace(lower, upper, NODES + 1)
+            dispersions = ((edges[1:] + edges[:-1]) / 2) ** 2
+            logs, offsets = self._profile(1 / dispersions[:, None], start)
+            kept, start = np.flatnonzero(logs >= logs.max() - NEGLIGIBLE), offsets[logs.argmax()]
+            first, last = max(kept[0] - 1, 0), min(kept[-1] + 2, NODES)
+            if last - first > NODES / 2 or upper - lower < FINEST_ROOT:
+                weights = np.exp(logs - logs.max())
+                return float(np.average(dispersions, weights=weights)), float(np.average(offsets, weights=weights))
+            lower, upper = edges[first], edges[last]
+
+    def _profile(self, lent: Floats, start: float) -> tuple[Floats, Floats]:
+        """Return the greatest log-likelihood at each d₀/2 in the column `lent`, and the log s₀² that attains it."""
+        from scipy.special import betaln, expit
+
+        own, offsets = self.half_df, np.full(len(lent), start)
+        odds, both = self.logs + np.log(own / lent), self.rows * (own + lent)
+        for _ in range(MOST_STEPS):
+            shares = expit(odds - offsets[:, None])
+            slope = (both * shares - self.rows * own).sum(1)
+            steps = slope / np.maximum((both * shares * (1 - shares)).sum(1), abs(slope) / LONGEST_STEP + 1e-300)
+            offsets += steps
+            if abs(steps).max() < 1e-5:  # Newton's method leaves the square of this.
+                break
+        odds -= offsets[:, None]
+        return (self.rows * (own * odds - betaln(own, lent)) - both * np.logaddexp(0, odds)).sum(1), offsets

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -112,7 +113,7 @@ class Summary:
         """The one number of degrees of freedom, NaN if each row has its own, or None if none were given."""
         return self.estimated.df if self.estimated else None
 
-    @property
+    @cached_property
     def moderation(self) -> Moderation:
         return self.estimated.variances.moderation() if self.estimated else Moderation()
 

@@ -143,7 +143,9 @@ def test_lists_keep_their_error_rate_and_grow_when_a_covariate_foretells_the_nul
     fit = est.fit(y, se, df=df, covariates=z)
     posterior = fit.posterior(y, sigma=se, covariates=z)
     listed = posterior.s_value <= 0.1
-    assert np.mean(x[listed] * posterior.mean[listed] <= 0) < 0.115
+    # The true null probabilities give the expected false share, without the 0.8% noise of counting.
+    odds = 0.7 * z**4 / (1 - 0.7 * z**4) * np.exp(y**2 / 2 - (y - 2.5) ** 2 / 4) / np.sqrt(2)
+    assert np.mean(1 / (1 + odds[listed])) < 0.115
     assert listed.sum() > 1.1 * np.sum(est.fit(y, se, df=df).posterior(y, sigma=se).s_value <= 0.1)
     assert fit.null_share() == pytest.approx(np.mean(x == 0), abs=0.03)
 
