@@ -8,6 +8,8 @@ from importlib import import_module
 
 import sympy as sp
 
+from .._decide.lines import as_markdown
+from .claim import Claim
 from .printing import displayed_and_listed, latex
 from .result import COLUMNS, Ledger, Result
 from .step import MARKS, VERBS, Step
@@ -15,11 +17,8 @@ from .typeset import prose
 
 
 def ledger_table(ledger: Ledger) -> str:
-    def row(result: Result) -> tuple[str, ...]:
-        id, outcome, evidence, faults = result.row()
-        return id, outcome, evidence + " (author's label)" * result.rests_on_author, faults, result.claim.statement
-
-    return _table([(*COLUMNS, "statement"), *map(row, ledger)])
+    rows = ([*map(_text, result.row()), _statement(result.claim)] for result in ledger)
+    return _grid([*COLUMNS, "statement"], rows)
 
 
 def display_result(result: Result) -> None:
@@ -31,7 +30,7 @@ def display_result(result: Result) -> None:
         blocks.clear()
 
     blocks = [
-        f"> **{_text(result.claim.id)}.** {_text(result.claim.statement)}",
+        f"> **{_text(result.claim.id)}.** {_statement(result.claim)}",
         "\n".join(f"- *{label}:* {_text(text)}" for label, text in result.details()),
     ]
     for number, step in enumerate(result.steps, start=1):
@@ -39,17 +38,26 @@ def display_result(result: Result) -> None:
         if image := step.image("png"):
             flush(blocks)
             display({"image/png": base64.b64encode(image).decode(), "text/plain": step.text}, raw=True)
-    faults = (f"{_text(fault.description)}{'' if fault.rejected else ' (**missed**)'}" for fault in result.faults)
-    flush(
-        [*blocks, f"*Planted faults, {result.faults_rejected} of {len(result.faults)} rejected:* {'; '.join(faults)}."]
-    )
+    if result.faults:
+        write = _code if result.claim.is_statement else _text
+        faults = "; ".join(write(each.description) + " (**missed**)" * (not each.rejected) for each in result.faults)
+        blocks.append(f"*Planted faults, {result.faults_rejected} of {len(result.faults)} rejected:* {faults}.")
+    flush(blocks)
+
+
+def _statement(claim: Claim) -> str:
+    if not claim.is_statement:
+        return _text(claim.in_full)
+    return f"{_text(claim.about)} {_code(claim.in_full.removeprefix(claim.about))}".strip()
 
 
 def _step(number: int, step: Step) -> list[str]:
     blocks = [f"**{number}** {MARKS['stated']} {_text(step.text)}", *map(_display, step.formulas)]
     if step.table:
         blocks.append(_table(step.table))
-    if step.status != "stated":
+    if step.verdict is not None:
+        blocks.append(f"{MARKS[step.status]} {as_markdown(step.verdict.lines)}")
+    elif step.status != "stated":
         displayed, listed = displayed_and_listed(step.tested)
         blocks += [f"{MARKS[step.status]} *{VERBS[step.status]}:* {_code(step.code)}", *map(_display, displayed)]
         if listed:
@@ -68,6 +76,10 @@ def _code(text: str) -> str:
 
 def _table(rows: Sequence[Iterable[str]]) -> str:
     header, *body = ([_text(cell) for cell in row] for row in rows)
+    return _grid(header, body)
+
+
+def _grid(header: Sequence[str], body: Iterable[Sequence[str]]) -> str:
     return "\n".join(f"| {' | '.join(cells)} |" for cells in (header, ["---"] * len(header), *body))
 
 

@@ -25,7 +25,10 @@ class _Replay(Work):
         super().__init__()
         self._length = length
 
-    def _decide(self, decide: Callable[[], Decision]) -> Decision:
+    def decide(self, text: str, statement: object, **setting: object) -> None:
+        self.step(text)
+
+    def _decide(self, test: Callable[[], Decision]) -> Decision:
         return Decision(True)
 
     def _record(self, step: Step) -> None:

@@ -7,9 +7,13 @@ from importlib import metadata, resources
 
 import sympy as sp
 
-from .claim import EVIDENCE
+from .._decide.lines import Line
+from .._decide.verdict import Verdict
+from .._language.parse import plain
+from .claim import EVIDENCE, Claim
 from .printing import displayed_and_listed
-from .result import COLUMNS, Ledger, Result
+from .result import COLUMNS, FaultResult, Ledger, Result
+from .statement import Decided
 from .step import LEGEND, MARKS, VERBS, Status, Step
 from .typeset import mathml, prose
 
@@ -19,6 +23,11 @@ AUTHORS = "Tang Liu, Alex Dytso, H. Vincent Poor and Shlomo Shamai (Shitz)"
 MODEL = (
     "Y = X + N, where N is normal with mean 0 and variance σ², and independent of X. Only Y is seen, in n independent "
     "copies. f is the density of Y, m(y) the posterior mean, and κ_k(y) the k-th cumulant of X given Y = y."
+)
+NOTATION = (
+    "A verdict is about Y = X + N with N ~ N(0, σ²), for every law of X, σ and y that its assumptions allow. There, "
+    "s = σ², snr = 1/s, κ_k is the k-th posterior cumulant at y, and f is the density of Y, whose score is f′/f. "
+    "mmse = E[κ_2], fisher = E[score²], variance is that of X, entropy is h(Y) and information is I(X; Y)."
 )
 EQUATIONS = {
     "(1), (2)": "K(t|y) = log E[exp(tX) | Y = y], and κ_k(y) is its k-th derivative at t = 0.",
@@ -52,6 +61,7 @@ def page(ledger: Ledger) -> str:
 <p class="{"tally" if ledger.ok else "tally surprise"}">{escape(ledger.tally())}</p>
 <p>Each claim is argued by a check, and the same check must reject wrong variants that are planted in it. {LEGEND}</p>
 {_definitions(EVIDENCE.items())}
+{_notation() if any(step.verdict is not None for result in ledger for step in result.steps) else ""}
 {_overview(topics)}
 {"".join(sections)}
 <footer>Checked with {versions}.</footer>
@@ -68,34 +78,61 @@ def _paper() -> str:
     )
 
 
+def _notation() -> str:
+    return f"<p>{prose(NOTATION)}</p>"
+
+
 def _overview(topics: list[tuple[str, list[Result]]]) -> str:
     rows = []
     for title, results in topics:
         rows.append(f'<tr><th colspan="{len(COLUMNS)}" class="topic">{prose(title)}</th></tr>')
         for result in results:
             id, _, evidence, faults = result.row()
-            link = f'<a href="#{id}">{id}</a><div class="note">{prose(result.claim.statement)}</div>'
-            rows.append(
-                _row("td", [link, _badge(result), evidence + " (author's label)" * result.rests_on_author, faults])
-            )
+            link = f'<a href="#{id}">{id}</a><div class="note">{_statement(result.claim)}</div>'
+            rows.append(_row("td", [link, _badge(result), evidence, faults]))
     return f'<table class="overview">{_row("th", COLUMNS)}{"".join(rows)}</table>'
 
 
 def _claim(result: Result) -> str:
-    faults = (
-        f'<li class="{"checked" if fault.rejected else "false"}">{"Rejected" if fault.rejected else "Missed"}: '
-        f'{prose(fault.description)}<div class="note">{prose(fault.words)} {_witness(fault.witness)}</div></li>'
-        for fault in result.faults
-    )
+    faults = "".join(map(_fault, result.faults))
     return f"""
 <section id="{result.claim.id}">
 <h3>{result.claim.id} {_badge(result)} <a class="back" href="#_top">top</a></h3>
-<p class="statement">{prose(result.claim.statement)}</p>
+<p class="statement">{_statement(result.claim)}</p>
 {_definitions(result.details())}
 <ol>{"".join(map(_step, result.steps))}</ol>
-<h4>Planted faults</h4>
-<ul>{"".join(faults)}</ul>
+{f"<h4>Planted faults</h4><ul>{faults}</ul>" if faults else ""}
 </section>"""
+
+
+def _statement(claim: Claim) -> str:
+    check = claim.check
+    if not (claim.is_statement and isinstance(check, Decided)):
+        return prose(claim.in_full)
+    given = [*map(_inline, check.assumed_formulas), *map(escape, check.fixed)]
+    formulas = " and ".join(map(_inline, check.formulas)) + (f", assuming {' and '.join(given)}" if given else "")
+    return f"{prose(claim.about)}<br>{formulas}" if claim.about else formulas
+
+
+def _fault(fault: FaultResult) -> str:
+    status, verb = ("checked", "Rejected") if fault.rejected else ("false", "Missed")
+    if fault.verdict is None:
+        description, reason = prose(fault.description), f"{prose(fault.words)} {_witness(fault.witness)}"
+    else:
+        is_bare = plain(fault.description) == fault.verdict.question.statement
+        description, reason = "" if is_bare else prose(fault.description), _verdict(fault.verdict)
+    return f'<li class="{status}">{verb}: {description}<div class="note">{reason}</div></li>'
+
+
+def _verdict(verdict: Verdict, mark: str = "") -> str:
+    def typeset(line: Line) -> str:
+        formula = "" if line.formula is None else _inline(line.formula)
+        return f"{escape(line.text)} {formula} <code>{escape(line.command or '')}</code>"
+
+    return "".join(
+        f'<div class="line" style="margin-left: {1.5 * line.depth}em">{"" if index else mark}{typeset(line)}</div>'
+        for index, line in enumerate(verdict.lines)
+    )
 
 
 def _step(step: Step) -> str:
@@ -107,7 +144,9 @@ def _step(step: Step) -> str:
         parts.append(
             f'<img alt="{escape(step.text)}" src="data:image/svg+xml;base64,{base64.b64encode(image).decode()}">'
         )
-    if step.status != "stated":
+    if step.verdict is not None:
+        parts.append(f'<div class="test">{_verdict(step.verdict, _mark(step.status))}</div>')
+    elif step.status != "stated":
         parts.append(_test(step))
     return f"\n<li>{''.join(parts)}</li>"
 
@@ -130,7 +169,11 @@ def _display(formula: sp.Basic) -> str:
 
 
 def _witness(equations: tuple[sp.Basic, ...]) -> str:
-    return ", ".join(mathml(equation, display="inline") for equation in equations)
+    return ", ".join(map(_inline, equations))
+
+
+def _inline(formula: sp.Basic) -> str:
+    return mathml(formula, display="inline")
 
 
 def _badge(result: Result) -> str:

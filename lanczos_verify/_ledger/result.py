@@ -8,12 +8,14 @@ from typing import Any
 
 import sympy as sp
 
-from .claim import EVIDENCE, Claim, Outcome
+from .._decide.verdict import Verdict
+from .claim import EVIDENCE, Claim, Evidence, Outcome
 from .printing import one_line
 from .step import Step, with_witness
 
 COLUMNS = ("claim", "outcome", "evidence", "faults rejected")
 OWN_TOPIC = "Your claims"
+OWN_LABEL = " (author's label)"
 SHORT = 100
 
 
@@ -25,6 +27,7 @@ class FaultResult:
     rejected: bool
     words: str
     witness: tuple[sp.Basic, ...] = ()
+    verdict: Verdict | None = None
 
     @property
     def reason(self) -> str:
@@ -46,11 +49,18 @@ class Result:
     seconds: float
     topic: str | None = None
     """The title under which a built-in claim stands. A user's own claim has none."""
+    evidence: Evidence | None = None
+    """The author's label, or for a statement, what its verdict rests on. An undecided statement has none."""
+
+    @property
+    def verdict(self) -> Verdict | None:
+        """What `decide` found, for a claim that is a statement."""
+        return self.steps[0].verdict if self.claim.is_statement and self.steps else None
 
     @property
     def rests_on_author(self) -> bool:
         """Whether only a user's word ties the tests to the statement and to its label."""
-        return self.topic is None
+        return self.topic is None and not self.claim.is_statement
 
     def tested(self) -> list[str]:
         """Return, as text, each relation or condition that was tested."""
@@ -68,32 +78,37 @@ class Result:
     def details(self) -> list[tuple[str, str]]:
         """Return the labelled lines that stand between the statement and the steps."""
         claim = self.claim
-        evidence = f"{claim.evidence} ({EVIDENCE[claim.evidence]})"
+        evidence = f"{self.evidence} ({EVIDENCE[self.evidence]})" if self.evidence else ""
+        tested = ""
+        if self.rests_on_author:
+            evidence = f"the author's label is {evidence}"
+            tested = f"{self._tests()}. That this settles the statement is the author's word."
+        elif claim.is_statement and evidence:
+            evidence += ", from the verdict"
+            tested = (
+                "the statement itself. The words before it are the author's." if claim.about and not self.topic else ""
+            )
         lines = [
             ("Outcome", self.outcome + ("" if self.ok else f", but recorded as {claim.expected}")),
             ("Because", self.reason),
-            ("Evidence", f"the author's label is {evidence}" if self.rests_on_author else evidence),
-            (
-                "Tested",
-                f"{self._tests()}. That this settles the statement is the author's word."
-                if self.rests_on_author
-                else "",
-            ),
+            ("Evidence", evidence),
+            ("Tested", tested),
             ("Scope", claim.scope),
-            ("Assumes", "; ".join(claim.assumptions)),
+            ("Assumes", "" if claim.is_statement else "; ".join(claim.assumptions)),
         ]
         return [(label, text) for label, text in lines if text]
 
     def row(self) -> tuple[str, str, str, str]:
         """Return the cells under `COLUMNS`."""
-        return self.claim.id, self.outcome, self.claim.evidence, f"{self.faults_rejected}/{len(self.faults)}"
+        evidence = f"{self.evidence or 'none'}{OWN_LABEL if self.rests_on_author else ''}"
+        return self.claim.id, self.outcome, evidence, f"{self.faults_rejected}/{len(self.faults)}"
 
     def as_dict(self) -> dict[str, Any]:
         return {
             "id": self.claim.id,
             "statement": self.claim.statement,
             "outcome": self.outcome,
-            "evidence": self.claim.evidence,
+            "evidence": self.evidence,
             "faults_rejected": self.faults_rejected,
             "topic": self.topic or OWN_TOPIC,
             "expected": self.claim.expected,
@@ -106,11 +121,13 @@ class Result:
             ],
             "seconds": round(self.seconds, 3),
             **({"evidence_by": "author", "tested": self.tested()} if self.rests_on_author else {}),
+            **({"evidence_by": "verdict", "about": self.claim.about} if self.claim.is_statement else {}),
+            **({} if self.verdict is None else {"verdict": self.verdict.to_dict()}),
         }
 
     def __repr__(self) -> str:
         faults = f"{self.faults_rejected} of {len(self.faults)} faults rejected"
-        evidence: str = self.claim.evidence
+        evidence: str = self.evidence or "no evidence"
         if self.rests_on_author:
             evidence = f"author's label: {evidence}; tested: {self._tests()}"
         return f"{self.claim.id}: {self.outcome} ({evidence}; {faults})"

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Literal, TypeAlias
 
 import sympy as sp
 
+from .._decide.verdict import Verdict
+
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
@@ -32,6 +34,8 @@ class Step:
     detail: str = ""
     """A remark on the test, its obstacle, or the words that lead up to the witness."""
     witness: tuple[sp.Basic, ...] = ()
+    verdict: Verdict | None = None
+    """What `decide` found. It is shown in place of `tested` and `detail`, which it includes."""
 
     @property
     def finding(self) -> str:

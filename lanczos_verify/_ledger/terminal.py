@@ -9,6 +9,7 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
+from .._decide.lines import as_text
 from .claim import EVIDENCE, Claim
 from .printing import displayed_and_listed, drawing, one_line
 from .result import COLUMNS, Ledger, Result
@@ -28,7 +29,7 @@ def plain(parts: Iterable[RenderableType]) -> str:
 
 
 def catalogue(claims: Iterable[Claim]) -> Table:
-    return _labelled((claim.id, claim.statement) for claim in claims)
+    return _labelled((claim.id, claim.in_full) for claim in claims)
 
 
 def overview(ledger: Ledger, width: int = NARROW) -> Iterator[RenderableType]:
@@ -40,18 +41,16 @@ def overview(ledger: Ledger, width: int = NARROW) -> Iterator[RenderableType]:
     if wide:
         table.add_column("statement")
     for title, results in ledger.by_topic():
-        table.add_row(
-            Text(title, "bold"), "", Text("author's" if any(each.rests_on_author for each in results) else "")
-        )
+        table.add_row(Text(title, "bold"))
         for result in results:
             id, outcome, *rest = result.row()
             cells = [Text(f"  {id}"), Text(outcome, COLOURS[outcome] if result.ok else "bold red"), *map(Text, rest)]
-            table.add_row(*cells, *([Text(result.claim.statement)] if wide else []))
+            table.add_row(*cells, *([Text(result.claim.in_full)] if wide else []))
     yield table
     for result in ledger:
         if result.outcome != "holds" or not result.ok or result.rests_on_author:
             yield from _heading(result)
-    used = {result.claim.evidence for result in ledger}
+    used = {result.evidence for result in ledger}
     yield Padding(_labelled(entry for entry in EVIDENCE.items() if entry[0] in used), (1, 0), expand=False)
     yield Text(ledger.tally(), "" if ledger.ok else "bold red")
 
@@ -60,16 +59,17 @@ def derivation(result: Result, width: int = NARROW) -> Iterator[RenderableType]:
     yield from _heading(result)
     for number, step in enumerate(result.steps, start=1):
         yield from _step(number, step, width)
-    yield Text("\nPlanted faults", "bold")
-    yield _labelled(
-        ("rejected" if fault.rejected else "MISSED", f"{fault.description}: {fault.reason}") for fault in result.faults
-    )
+    if faults := result.faults:
+        yield Text("\nPlanted faults", "bold")
+        yield _labelled(
+            ("rejected" if one.rejected else "MISSED", f"{one.description}: {one.reason}") for one in faults
+        )
     yield Text(f"\n{LEGEND}", "dim")
 
 
 def _heading(result: Result) -> Iterator[RenderableType]:
     yield Text(f"\n{result.claim.id}", "bold")
-    yield Text(result.claim.statement)
+    yield Text(result.claim.in_full)
     yield Padding(_labelled(result.details()), (0, 2), expand=False)
 
 
@@ -86,7 +86,14 @@ def _step(number: int, step: Step, width: int) -> Iterator[RenderableType]:
         for row in rows:
             table.add_row(*row)
         yield Padding(table, (1, 0, 0, INDENT), expand=False)
-    if step.status != "stated":
+    if step.verdict is not None:
+        first, *others = as_text(step.verdict.lines).splitlines()
+        yield _marked("  ", Text(MARKS[step.status], COLOURS[step.status]), first)
+        yield from (
+            Padding(Text(line.lstrip()), (0, 0, 0, INDENT - 1 + len(line) - len(line.lstrip())), expand=False)
+            for line in others
+        )
+    elif step.status != "stated":
         displayed, listed = displayed_and_listed(step.tested)
         yield _marked("  ", Text(MARKS[step.status], COLOURS[step.status]), f"{VERBS[step.status]}: {step.code}")
         yield from _drawn(displayed, width)

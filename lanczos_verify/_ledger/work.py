@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import sympy as sp
 
+from .._decide.decide import decide
+from .._language.parse import Source
 from .._theory.notation import equation
 from .._theory.time_limit import SECONDS, OutOfTime, within
 from .conditions import source_of_condition
@@ -17,6 +19,7 @@ from .step import Status, Step
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+STATUSES: dict[str, Status] = {"holds": "checked", "refuted": "false", "undecided": "undecided"}
 SAME_FORM = "The check worked out each side itself, and they came out the same."
 
 
@@ -77,6 +80,15 @@ class Work:
         """Test, like `positive`, that left ≤ right."""
         self._order(text, sp.Le, left, right, show)
 
+    def decide(self, text: str, statement: Source, **setting: Any) -> None:
+        """Test a statement of the language with `decide`, which also takes `assume`, `prior`, `sigma` and `y`."""
+        verdict = decide(statement, **setting, seconds=self.seconds)
+        tested = tuple(comparison.formula for comparison in verdict.question.comparisons)
+        detail = f"It {'' if verdict else 'is '}{verdict.summary.removesuffix('.')}."
+        self._record(Step(text, STATUSES[verdict.outcome], tested=tested, detail=detail, verdict=verdict))
+        if not verdict:
+            raise Stop
+
     def require(self, text: str, condition: object, *, show: Any = ()) -> None:
         """Test a condition: a Python, NumPy or SymPy truth value. None or an open SymPy relation is undecided.
 
@@ -118,9 +130,9 @@ class Work:
         decision = self._decide(partial(decide_order, relation.lts, relation.gts, strict=kind in (sp.Lt, sp.Gt)))
         self._conclude(text, show, decision, (relation,))
 
-    def _decide(self, decide: Callable[[], Decision]) -> Decision:
+    def _decide(self, test: Callable[[], Decision]) -> Decision:
         try:
-            return within(self.seconds, decide)
+            return within(self.seconds, test)
         except OutOfTime as error:
             return Decision(None, f"{error}.")
 

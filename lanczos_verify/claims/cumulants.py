@@ -76,11 +76,11 @@ def generating_function(work: Work, function: sp.Expr = GENERATING_FUNCTION) -> 
     scope="every prior and y",
     faults={
         "σ for σ²": {"mean": TWEEDIE.subs(sigma**2, sigma)},
-        "the score's sign reversed": {"mean": 2 * y - TWEEDIE},
+        "the score's sign reversed": {"statement": "kappa_1 == y - s*score"},
         "f′ not divided by f": {"mean": y + sigma**2 * f(y).diff(y)},
     },
 )
-def tweedie(work: Work, mean: sp.Expr = TWEEDIE) -> None:
+def tweedie(work: Work, mean: sp.Expr = TWEEDIE, statement: str = "kappa_1 == y + s*score") -> None:
     _define_marginal(work)
 
     def multiplied_by_x(density: sp.Expr) -> sp.Expr:
@@ -100,6 +100,7 @@ def tweedie(work: Work, mean: sp.Expr = TWEEDIE) -> None:
         show=equation(m(y), mean),
     )
     work.equal("The slope of the generating function at t = 0 agrees.", GENERATING_FUNCTION.diff(t).subs(t, 0), mean)
+    work.decide("The algebra of decide is built on this formula, and states it so.", statement)
 
 
 @claim(
@@ -150,32 +151,19 @@ def cumulant_identity(work: Work, scale: sp.Expr = sigma ** (2 * k), derivatives
             for order, cumulant in enumerate(from_moments[:4], start=1)
         ],
     )
+    work.decide(
+        "The algebra of decide is built on this identity. At k = 4 it states it so.", "kappa_5 == s**4*D(kappa_1, y, 4)"
+    )
     work.figure("Atoms at ±2 with σ = 1: each cumulant is the slope of the one before.", _draw_cumulants)
 
 
-@claim(
+hatsell_nolte = claim(
     "hatsell-nolte",
-    "The Hatsell–Nolte identity: Var(X | Y = y) = σ² m′(y).",
-    evidence="proved",
-    assumptions=[ANY_PRIOR],
-    scope="every prior and y",
-    faults={"σ for σ²": {"scale": sigma}, "m″ for m′": {"derivatives": 2}},
+    "kappa_2 == s*D(kappa_1, y)",
+    about="The Hatsell–Nolte identity: the posterior variance is σ² times the slope of the posterior mean.",
+    scope="every prior and y, from cumulant-identity",
+    faults={"σ for σ²": "kappa_2 == sigma*D(kappa_1, y)", "m″ for m′": "kappa_2 == s*D(kappa_1, y, 2)"},
 )
-def hatsell_nolte(work: Work, scale: sp.Expr = sigma**2, derivatives: int = 1) -> None:
-    mean, square = raw_moments()[:2]
-    variance = (square - mean**2).as_expr()
-    work.step(
-        "Applying the operator of Tweedie's formula twice gives the second moment. Here r_j is f^(j)/f.",
-        equation(Label("E[X² | y]", r"\mathrm{E}[X^2 \mid y]"), square.as_expr()),
-    )
-    work.equal(
-        "Subtracting the squared mean leaves the derivative of Tweedie's formula.",
-        variance,
-        scale * mean_derivatives()[derivatives].as_expr(),
-        show=[equation(cumulant_label(2), variance), equation(cumulant_label(2), scale * m(y).diff(y, derivatives))],
-    )
-    work.step("A posterior mean is therefore never decreasing in y.")
-
 
 moment_k = sp.Function("mu_k")
 JAFFER = sigma**2 * moment_k(y).diff(y) + m(y) * moment_k(y)
@@ -206,6 +194,7 @@ def jaffer(work: Work, next_moment: sp.Expr = JAFFER) -> None:
         next_moment.subs(m(y), TWEEDIE),
         show=equation(Label("μ_(k+1)(y)", r"\mu_{k+1}(y)"), next_moment),
     )
+    work.decide("At k = 3, as a statement.", "given(X**4) == s*D(given(X**3), y) + kappa_1*given(X**3)")
 
 
 @claim(
@@ -234,52 +223,18 @@ def bell_polynomials(work: Work, scale: sp.Expr = sigma**2, fewest_blocks: int =
         [moment.as_expr() for moment in raw_moments()],
         show=equation(Label("E[X^k | y]", r"\mathrm{E}[X^k \mid y]"), sp.Symbol("B_k")),
     )
+    work.decide(
+        "At k = 3, as a statement.", "given(X**3) == kappa_1**3 + 3*s*kappa_1*D(kappa_1, y) + s**2*D(kappa_1, y, 2)"
+    )
 
 
-information = Label("J(Y)", "J(Y)")
-BROWN = sigma**2 - sigma**4 * information
-
-
-@claim(
+brown = claim(
     "brown-identity",
-    "Brown's identity: the minimum mean squared error is σ² − σ⁴ J(Y), with J the Fisher information of f.",
-    evidence="proved",
-    assumptions=[ANY_PRIOR],
-    scope="every prior, from hatsell-nolte and Fubini's theorem",
-    faults={"σ² for σ⁴": {"error": sigma**2 - sigma**2 * information}, "a plus sign": {"error": 2 * sigma**2 - BROWN}},
+    "mmse == s - s**2*fisher",
+    about="Brown's identity ties the minimum mean squared error to the Fisher information of f.",
+    scope="every prior, from cumulant-identity",
+    faults={"σ² for σ⁴": "mmse == s - s*fisher", "a plus sign": "mmse == s + s**2*fisher"},
 )
-def brown(work: Work, error: sp.Expr = BROWN) -> None:
-    curvature, score_squared = f(y).diff(y, 2), f(y).diff(y) ** 2 / f(y)
-
-    def combined(mass: sp.Expr, bend: sp.Expr, square: sp.Expr) -> sp.Expr:
-        return sigma**2 * mass + sigma**4 * (bend - square)
-
-    work.equal(
-        "The error is the mean of the posterior variance σ² m′. Weighted by f, that has three terms.",
-        sigma**2 * TWEEDIE.diff(y) * f(y),
-        combined(f(y), curvature, score_squared),
-        show=equation(cumulant_label(2) * f(y), combined(f(y), curvature, score_squared)),
-    )
-    slope = NOISE.diff(y).subs(x, 0)
-    work.equal(
-        "φ′ vanishes at both ends of the line, so φ″ integrates to 0, and so does f″.",
-        [sp.Limit(slope, y, end) for end in (-sp.oo, sp.oo)],
-        [0, 0],
-        show=equation(sp.Integral(curvature, (y, -sp.oo, sp.oo)), 0),
-    )
-    mmse = Label("mmse", r"\mathrm{mmse}")
-    work.equal(
-        "The other two terms integrate to 1 and to the Fisher information.",
-        combined(1, 0, information),
-        error,
-        show=[equation(information, sp.Integral(score_squared, (y, -sp.oo, sp.oo))), equation(mmse, error)],
-    )
-    tau = sp.Symbol("tau", positive=True)
-    work.equal(
-        "A normal prior of variance τ² has J = 1/(τ² + σ²), and gives the familiar error.",
-        error.subs(information, 1 / (tau**2 + sigma**2)),
-        tau**2 * sigma**2 / (tau**2 + sigma**2),
-    )
 
 
 def _define_marginal(work: Work) -> None:

@@ -17,7 +17,9 @@ def test_claim_has_its_recorded_outcome(id):
     (result,) = lv.verify(id)
     assert result.outcome == result.claim.expected, result.reason
     assert result.faults_rejected == len(result.claim.faults) > 0
-    assert result.claim.scope or result.claim.evidence in ("proved", "argued"), "say how far the evidence reaches"
+    assert result.claim.scope or result.claim.is_statement or result.evidence in ("proved", "argued"), (
+        "say how far the evidence reaches"
+    )
 
 
 @pytest.mark.parametrize(

@@ -78,7 +78,7 @@ def test_list_shows_every_topic():
 @pytest.mark.parametrize("width", [80, 150])
 def test_own_claims_are_tabulated(tmp_path, width):
     result = verify("--claims", claims_file(tmp_path, 2), width=width)
-    assert re.search(r"square +holds +proved +1/1", result.stdout)
+    assert re.search(r"square +holds +proved \(author's label\) +1/1", result.stdout)
     assert "[bold]x + 1[/bold]" in result.stdout
     assert result.return_value == 0
 
@@ -96,6 +96,11 @@ def test_a_false_claim_exits_with_status_1_and_clean_json(command, tmp_path):
         (["mine.py"], "", "pass it with --claims"),
         (["--claims", "mine.py"], "x = 1", "defines no claim"),
         (["--claims", "mine.py"], "\n1 / 0", "failed at line 2 with ZeroDivisionError"),
+        (
+            ["--claims", "mine.py"],
+            "import lanczos_verify as lv\nlv.claim('a', 'mmse <= s')",
+            "line 2 of mine.py has no name",
+        ),
         (["--claims", "mine.py"], "def", "SyntaxError"),
         (["--claims", "mine.py"], "raise SystemExit(0)", "SystemExit"),
         (["--report", "mine.py"], "", "ends in .html"),
