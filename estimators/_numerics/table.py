@@ -142,8 +142,11 @@ class ChebyshevTable:
             values = values.reshape(self.outputs, len(edges), len(sigma) * self.nodes_along)
             # Nothing can be closer than the rounding of the points and of the values.
             rounding = blur * np.ptp(values, axis=2) / widths + np.spacing(abs(values).max(2))
-            allowed = self._tolerance(values, sigma[0]) / _MARGIN + 16 * np.minimum(rounding, 1e-7 * abs(values).max(2))
-            along = (abs(series[..., -2:]).sum((2, 3)) <= allowed).all(0)
+            tolerance = self._tolerance(values, sigma[0]) / _MARGIN
+            allowed = tolerance + 16 * np.minimum(rounding, 1e-7 * abs(values).max(2))
+            # A series rounds as its largest value does, which in a panel of many decades would swamp the smallest.
+            even = np.spacing(np.ptp(values, axis=2)) <= tolerance + 16 * np.spacing(abs(values).min(2))
+            along = (even & (abs(series[..., -2:]).sum((2, 3)) <= allowed)).all(0)
             across = (abs(series[:, :, 1:][:, :, -1:]).sum((2, 3)) <= allowed).all(0)
         hopeless = (
             np.all(np.isnan(values).any(0), axis=1) | (widths < 1e-9 * sigma[0]) | (along & (widths < sigma[0] / 4))
