@@ -7,10 +7,16 @@ r = y/width − k are exact, and a reflected sample has exactly the reflected bi
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
 
 from estimators._numerics.compiled import compiled
+from estimators._numerics.subroutine import subroutine
 from estimators.arguments import Floats
 
 MOMENTS = 4
@@ -27,9 +33,10 @@ class Bins:
     @staticmethod
     def of_sorted(y: Floats, width: float, noise: Floats | None = None) -> "Bins":
         columns = MOMENTS if noise is None else MOMENTS + NOISE_MOMENTS
-        centres, moments = np.empty(len(y)), np.zeros((len(y), columns))
-        count = _sum_runs(y, y[:0] if noise is None else noise, width, centres, moments)
-        return _trimmed(centres, moments, count)
+        count = _count_runs(y, width)
+        centres, moments = np.empty(count), np.zeros((count, columns))
+        _sum_runs(y, y[:0] if noise is None else noise, width, centres, moments)
+        return Bins(centres, moments)
 
     def __len__(self) -> int:
         return len(self.centres)
@@ -40,7 +47,10 @@ class Bins:
         most = len(self) + len(other)
         centres, moments = np.empty(most), np.empty((most, self.moments.shape[1]))
         count = _merge(self.centres, self.moments, other.centres, other.moments, centres, moments)
-        return _trimmed(centres, moments, count)
+        # Shrinking in place returns the unused memory without a copy.
+        centres.resize(count, refcheck=False)
+        moments.resize((count, moments.shape[1]), refcheck=False)
+        return Bins(centres, moments)
 
 
 def bin_width(widest: float) -> float:
@@ -58,33 +68,56 @@ def merge_all(parts: Iterable[Bins]) -> Bins:
     return sum(reversed(stack[:-1]), stack[-1])
 
 
-def _trimmed(centres: Floats, moments: Floats, count: int) -> Bins:
-    # Shrinking in place returns the unused memory without a copy.
-    centres.resize(count, refcheck=False)
-    moments.resize((count, moments.shape[1]), refcheck=False)
-    return Bins(centres, moments)
+def _emit_add_powers(typing_context: Any, moments: Any, row: Any, residual: Any) -> Any:
+    """Emit `moments[row, :4] += (1, r, r², r³)` as one vector addition, which Numba does not find by itself."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        array, index, r = arguments
+        vector = ir.VectorType(ir.DoubleType(), MOMENTS)
+        kind = signature.args[0]
+        first = cgutils.get_item_pointer(
+            context, builder, kind, context.make_array(kind)(context, builder, array), [index, index.type(0)]
+        )
+        target = builder.bitcast(first, vector.as_pointer())
+        square = builder.fmul(r, r)
+        powers = ir.Constant(vector, [1.0] * MOMENTS)
+        for lane, power in enumerate((r, square, builder.fmul(square, r)), start=1):
+            powers = builder.insert_element(powers, power, ir.IntType(32)(lane))
+        builder.store(builder.fadd(builder.load(target, align=8, typ=vector), powers), target, align=8)
+
+    return types.void(moments, types.int64, residual), emit
+
+
+add_powers = intrinsic(_emit_add_powers)
+
+
+@subroutine()
+def _place(y: float, width: float) -> tuple[float, float]:
+    """Return the centre of y's bin, and its residual. A value too large to scale is its own centre."""
+    scaled = y * (1 / width)
+    return (y, 0.0) if math.isinf(scaled) else (np.rint(scaled) * width, scaled - np.rint(scaled))
 
 
 @compiled
-def _sum_runs(y: Floats, noise: Floats, width: float, centres: Floats, moments: Floats) -> int:
-    row, inverse = -1, 1 / width
+def _count_runs(y: Floats, width: float) -> int:
+    count = min(len(y), 1)
+    for i in range(len(y) - 1):
+        count += _place(y[i], width)[0] != _place(y[i + 1], width)[0]
+    return count
+
+
+@compiled
+def _sum_runs(y: Floats, noise: Floats, width: float, centres: Floats, moments: Floats) -> None:
+    row, last = -1, math.nan
     for i in range(len(y)):
-        scaled = y[i] * inverse
-        centre, r = np.rint(scaled) * width, scaled - np.rint(scaled)
-        if math.isinf(scaled):
-            centre, r = y[i], 0.0
-        if row < 0 or centre != centres[row]:
-            row += 1
-            centres[row] = centre
-        moments[row, 0] += 1
-        moments[row, 1] += r
-        moments[row, 2] += r * r
-        moments[row, 3] += r * r * r
+        centre, r = _place(y[i], width)
+        row, last = row + (centre != last), centre
+        centres[np.uint64(row)] = centre
+        add_powers(moments, row, r)
         if len(noise):
             moments[row, 4] += noise[i]
             moments[row, 5] += noise[i] * r
             moments[row, 6] += noise[i] * noise[i]
-    return row + 1
 
 
 @compiled

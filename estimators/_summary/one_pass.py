@@ -4,27 +4,26 @@ Nothing searches for the range. A subsample shows which pages of bins are busy; 
 bin, and the rest spill into a buffer that is sorted. Memory therefore follows the occupied bins, not n or the range.
 """
 
+import math
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from estimators._numerics.compiled import compiled, in_threads
-from estimators._summary.bins import MOMENTS, Bins, merge_all
+from estimators._summary.bins import MOMENTS, Bins, add_powers, merge_all
 from estimators.arguments import Floats, Reals, require_finite
 
 PAGE_BITS = 9
 PAGE = 1 << PAGE_BITS
 MOST_PAGES = 1024
 PAGE_REACH = 1 << 15
-SUBSAMPLE = 1 << 17
-LEAST_STRIDE = 1 << 10
+LEAST_STRIDE = 1 << 7
 LEAST_HITS = 3
 BLOCK = 1 << 18
+LEAST_SHARE = 1 << 20
+"""Rows that repay a thread and its own pages."""
 STRIP = 128
 FEW_VALUES = 1 << 14  # Sorting these takes no longer, and spares compiling the other loops.
 # Each thread has its own pages, and a few threads already saturate the memory bus. The sample is cut into this many
@@ -42,28 +41,28 @@ class Pages(NamedTuple):
 
 def bin_sample(y: Reals, width: float) -> Bins:
     if len(y) <= FEW_VALUES:
-        require_finite("y", y)
-        return Bins.of_sorted(np.sort(y.astype(np.float64)), width)
+        return Bins.of_sorted(_sorted(y.astype(np.float64), y), width)
     pages = _busy_pages(y, width)
-    share = max(BLOCK, -(-len(y) // MOST_THREADS))
+    share = max(LEAST_SHARE, -(-len(y) // MOST_THREADS))
 
     def work(part: slice) -> tuple[Floats, Bins]:
-        dense = _aligned_zeros(pages.rows)
+        dense = _aligned_zeros(pages.rows + 1)
         return dense, merge_all(Bins.of_sorted(spill, width) for spill in _spills(y, part, width, pages, dense))
 
     (dense, *others), spilled = zip(*in_threads(work, len(y), block=share), strict=True)
     for other in others:
         dense += other
-    occupied = np.count_nonzero(dense[:, 0])
-    centres, moments = np.empty(occupied), np.empty((occupied, MOMENTS))
-    _gather(dense, pages.first, pages.slots, width, centres, moments)
-    return merge_all([*spilled, Bins(centres, moments)])
+    sparse = merge_all(spilled)
+    count = len(sparse) + _occupied(dense[:-1])
+    centres, moments = np.empty(count + 1), np.empty((count + 1, MOMENTS))
+    _gather(dense, pages.first, pages.slots, width, sparse.centres, sparse.moments, centres, moments)
+    return Bins(centres[:count], moments[:count])
 
 
 def _busy_pages(y: Reals, width: float) -> Pages:
-    # A page pays for itself once it takes a few thousand values, which a few hits at this stride stand for.
+    # A page pays for itself once it takes some hundreds of values a thread, which a few hits at this stride stand for.
     with np.errstate(over="ignore"):
-        hits = np.floor(np.rint(y[:: max(LEAST_STRIDE, len(y) // SUBSAMPLE)].astype(np.float64) / width) / PAGE)
+        hits = np.floor(np.rint(y[:: max(LEAST_STRIDE, math.isqrt(len(y)) // 4)].astype(np.float64) / width) / PAGE)
     pages, counts = np.unique(hits[np.abs(hits) < 2.0**52], return_counts=True)
     pages = pages[np.argsort(-counts, kind="stable")[: min(MOST_PAGES, np.count_nonzero(counts >= LEAST_HITS))]]
     if not len(pages):
@@ -83,11 +82,16 @@ def _spills(y: Reals, part: slice, width: float, pages: Pages, dense: Floats) ->
         block.flags.writeable = False  # One Numba signature then serves every input.
         held = _add_block(block, 1 / width, pages.first, pages.slots, dense, buffer, held)
         if held > BLOCK or stop == part.stop:
-            spill, held = buffer[:held], 0
-            spill.sort()
-            if not np.isfinite(spill).all():
-                require_finite("y", y)
-            yield spill
+            yield _sorted(buffer[:held], y)
+            held = 0
+
+
+def _sorted(values: Floats, y: Reals) -> Floats:
+    """Sort some values of y in place, which leaves any that is not finite at an end."""
+    values.sort()
+    if len(values) and not (math.isfinite(values[0]) and math.isfinite(values[-1])):
+        require_finite("y", y)
+    return values
 
 
 def _aligned_zeros(rows: int) -> Floats:
@@ -95,26 +99,6 @@ def _aligned_zeros(rows: int) -> Floats:
     flat = np.zeros((rows + 1) * MOMENTS)
     skip = -flat.ctypes.data // flat.itemsize % MOMENTS
     return flat[skip : skip + rows * MOMENTS].reshape(rows, MOMENTS)
-
-
-def _emit_add_powers(typing_context: Any, moments: Any, row: Any, residual: Any) -> Any:
-    """Emit `moments[row] += (1, r, r², r³)` as one vector addition, which Numba does not find by itself."""
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        array, index, r = arguments
-        vector = ir.VectorType(ir.DoubleType(), MOMENTS)
-        data = context.make_array(signature.args[0])(context, builder, array).data
-        target = builder.gep(builder.bitcast(data, vector.as_pointer()), [index])
-        square = builder.fmul(r, r)
-        powers = ir.Constant(vector, [1.0] * MOMENTS)
-        for lane, power in enumerate((r, square, builder.fmul(square, r)), start=1):
-            powers = builder.insert_element(powers, power, ir.IntType(32)(lane))
-        builder.store(builder.fadd(builder.load(target, align=8, typ=vector), powers), target, align=8)
-
-    return types.void(moments, types.int64, residual), emit
-
-
-_add_powers = intrinsic(_emit_add_powers)
 
 
 @compiled
@@ -133,23 +117,45 @@ def _add_block(
             indices[i] = np.int32(position if position < outside else outside)
         for i in range(len(strip)):
             slot = slots[indices[i] >> PAGE_BITS]
-            if slot >= 0:
-                _add_powers(dense, slot + (indices[i] & (PAGE - 1)), residuals[i])
-            else:
-                spill[held] = strip[i]
-                held += 1
+            # Heavy tails would make a branch a coin toss, so what spills is added to the spare last row.
+            add_powers(dense, slot + (indices[i] & (PAGE - 1)) if slot >= 0 else len(dense) - 1, residuals[i])
+            spill[np.uint64(held)] = strip[i]
+            held += slot < 0
     return held
 
 
 @compiled
+def _occupied(dense: Floats) -> int:
+    count = 0
+    for row in range(len(dense)):
+        count += dense[row, 0] > 0
+    return count
+
+
+@compiled
 def _gather(
-    dense: Floats, first: float, slots: NDArray[np.int32], width: float, centres: Floats, moments: Floats
+    dense: Floats,
+    first: float,
+    slots: NDArray[np.int32],
+    width: float,
+    spilled_centres: Floats,
+    spilled_moments: Floats,
+    centres: Floats,
+    moments: Floats,
 ) -> None:
-    row = 0
+    """Write the pages' occupied bins, and the spilled ones between them. The last row is spare."""
+    row = taken = 0
     for page in range(len(slots)):
+        edge = (first + page * PAGE) * width if page < len(slots) - 1 else math.inf
+        while taken < len(spilled_centres) and spilled_centres[taken] < edge:
+            centres[row] = spilled_centres[taken]
+            for k in range(MOMENTS):
+                moments[row, k] = spilled_moments[taken, k]
+            row, taken = row + 1, taken + 1
+        # Whether a bin is empty is a coin toss, so each is written, and the next overwrites an empty one.
         for j in range(PAGE if slots[page] >= 0 else 0):
-            if dense[slots[page] + j, 0]:
-                centres[row] = (first + (page * PAGE + j)) * width
-                for k in range(MOMENTS):
-                    moments[row, k] = dense[slots[page] + j, k]
-                row += 1
+            source, target = np.uint64(slots[page] + j), np.uint64(row)
+            centres[target] = (first + (page * PAGE + j)) * width
+            for k in range(MOMENTS):
+                moments[target, k] = dense[source, k]
+            row += dense[source, 0] > 0
