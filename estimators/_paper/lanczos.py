@@ -2,6 +2,7 @@
 
 from dataclasses import KW_ONLY, dataclass
 from fractions import Fraction
+from functools import cache
 from typing import TYPE_CHECKING
 
 from estimators import limits
@@ -38,8 +39,7 @@ class Lanczos(Kde):
 
     def step_for(self, sigma: float, count: int, order: int) -> float:
         """Return the step h that estimates κ_order."""
-        exponent = (BANDWIDTH_EXPONENT - WINDOW_EXPONENT) / (order + 1)
-        return power_law(sigma, count, exponent) if self.step is None else self.step
+        return power_law(sigma, count, _step_exponent(order)) if self.step is None else self.step
 
     def widest_bin(self, sigma: float, count: int | None) -> float:
         if self.digits is not None:
@@ -52,3 +52,8 @@ class Lanczos(Kde):
         from estimators._paper.tuned_fit import LanczosFit
 
         return LanczosFit(self, summary)
+
+
+@cache
+def _step_exponent(order: int) -> Fraction:
+    return (BANDWIDTH_EXPONENT - WINDOW_EXPONENT) / (order + 1)

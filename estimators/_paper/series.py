@@ -79,7 +79,8 @@ class KernelSeries:
 
     def _nearest(self, y: Exact) -> Fraction:
         right = bisect_left(self._values, y)
-        return min(map(Fraction, self._values[max(right - 1, 0) : right + 1]), key=lambda x: abs(x - Fraction(y)))
+        neighbours = [Fraction(x) for x in self._values[max(right - 1, 0) : right + 1]]
+        return min(neighbours, key=lambda x: abs(x - Fraction(y)))
 
     def _about(self, centre: int, bits: int) -> list[_Series]:
         """Return series whose sum serves the y within one radius of `centre` radii."""

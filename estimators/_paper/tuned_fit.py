@@ -11,9 +11,9 @@ from estimators._numerics.compiled import in_threads
 from estimators._paper.prior_free import PriorFreeFit
 from estimators._paper.tuned.cells import cell_nodes
 from estimators._paper.tuned.dense import tabulated
-from estimators._paper.tuned.panels import gauss_rule, lanczos_rows
 from estimators._paper.tuned.tilted import Smoother, kde_rows
-from estimators._summary.bins import MOMENTS, Bins
+from estimators._paper.tuned.windows import gauss_rule, lanczos_rows
+from estimators._summary.bins import Bins
 from estimators._summary.summary import Summary
 from estimators.arguments import Floats, finite_array, require
 
@@ -21,7 +21,9 @@ if TYPE_CHECKING:
     from estimators._paper.kde import Kde
     from estimators._paper.lanczos import Lanczos
 
-_POINTS_PER_THREAD = 512
+_EXACT_WIDTH = 2.0**-1022
+"""Bins this narrow hold one distinct value each."""
+_POINTS_PER_THREAD = 2048
 _MOST_BLOCKS = 64
 
 
@@ -34,9 +36,8 @@ class DensityFit(PriorFreeFit):
         self.bandwidth = float(method.bandwidth_for(self.sigma, summary.count))
         bins, width = summary.classes[self.sigma], summary.width
         if summary.rows:
-            values, counts = np.unique(summary.rows[0], return_counts=True)
-            bins = Bins(values, np.pad(counts[:, None].astype(np.float64), ((0, 0), (0, MOMENTS - 1))))
-        nodes = np.ascontiguousarray(cell_nodes(bins, width, self.bandwidth))
+            bins, width = Bins.of_sorted(np.sort(summary.rows[0]), _EXACT_WIDTH), _EXACT_WIDTH
+        nodes = cell_nodes(bins, width, self.bandwidth)
         self._smoother = Smoother(
             nodes, bins.centres, bins.moments, width, self.bandwidth, self.sigma, float(summary.count)
         )
@@ -103,9 +104,11 @@ class LanczosFit(DensityFit):
             lanczos_rows(self._smoother, steps, gauss_rule(order), base[chosen], offset[chosen], found)
             rows[chosen] = found
 
-        in_threads(work, len(base), block=_block(len(base)))
+        # Points that are far apart each need panels of their own, so fewer of them repay a thread.
+        is_sparse = len(base) and base[ascending[-1]] / len(base) - base[ascending[0]] / len(base) > self.bandwidth
+        in_threads(work, len(base), block=_block(len(base), _POINTS_PER_THREAD // (4 if is_sparse else 1)))
         return rows.T.copy()
 
 
-def _block(count: int) -> int:
-    return max(_POINTS_PER_THREAD, count // _MOST_BLOCKS)
+def _block(count: int, least: int = _POINTS_PER_THREAD) -> int:
+    return max(least, count // _MOST_BLOCKS)

@@ -8,9 +8,13 @@ import pytest
 import sympy as sp
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import special
 
 import estimators as est
 import lanczos_verify as lv
+from estimators._numerics.lanes import LANES
+from estimators._paper.tuned import cells
+from estimators._summary.bins import Bins
 from estimators._summary.summary import KEPT_ROWS
 
 pytestmark = pytest.mark.filterwarnings("ignore::estimators.ModelWarning")
@@ -182,3 +186,42 @@ def test_shapes_and_the_warning_of_a_negative_variance(method):
         assert fitted.cumulants([[7], [8]], order=2).shape == (2, 2, 1)
     assert fitted.cumulants([], order=3).shape == (3, 0)
     assert fitted.cumulants(0.5, order=1).shape == (1,)
+
+
+@pytest.mark.parametrize("spread", [1, 1e-3, 1e-9, 1e-15, 1e-200])
+def test_a_cells_nodes_keep_its_first_twenty_moments_however_clustered_it_is(spread):
+    y = np.sort(np.append(spread * np.random.default_rng(4).random(500) / 2, [0.7] * 3))
+    nodes = cells.cell_nodes(Bins.of_sorted(y, 2.0**-1022), 2.0**-1022, 1.0)[:, :-LANES]
+    assert nodes.shape[1] == cells.CELL_NODES
+    assert (np.diff(nodes[cells.POSITION]) >= 0).all()
+    moments = nodes[cells.WEIGHT] @ np.vander(nodes[cells.POSITION], 20)
+    np.testing.assert_allclose(moments, np.vander(y, 20).sum(axis=0), rtol=1e-12)
+
+
+@pytest.mark.parametrize("step", [0.9, 40])
+def test_windows_across_cauchy_tails_agree_with_the_antiderivative(step):
+    # m̂ − y is σ² (log f̂)′, so κ̂_1 has a closed form. The long step takes more panels than are set aside at first.
+    y, at = np.random.default_rng(5).standard_cauchy(20_000), np.linspace(-400, 400, 201) + 0.01
+    ends = [special.logsumexp(-(((at[:, None] + side * step - y) / 0.3) ** 2) / 2, axis=1) for side in (-1, 1)]
+    found = est.fit(y, 1, est.Lanczos(0.3, step)).cumulants(at)[:1]
+    assert_agree(found, [at + (ends[1] - ends[0]) / (2 * step)], tolerance=1e-9)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_dense_queries_over_many_decades_agree_with_single_ones(method):
+    fitted, at = est.fit(Z, 1, method(0.3)), np.resize([-1, 1], 10_000) * np.geomspace(1e-2, 1e18, 10_000)
+    assert_agree(fitted.cumulants(at)[:, ::11], fitted.cumulants(at[::11]), tolerance=2e-9)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_values_too_small_to_square_act_as_zeros(method):
+    at = [0, 0.3, 5e19]
+    assert_agree(est.fit(1e-300 * Z, 1, method(0.3)).cumulants(at), est.fit(0 * Z, 1, method(0.3)).cumulants(at))
+
+
+def test_the_middle_of_a_gap_too_wide_for_float64_ends_in_a_value_or_a_refusal():
+    method, ends = est.Lanczos(0.5, 0.25), [-(2.0**60 + 256), 2.0**60 + 2.0**59 + 512]
+    found = est.fit(ends, 1, method).cumulants(sum(ends) / 2, order=2)[1]
+    assert found == pytest.approx(4 * (ends[1] - ends[0]) * 3 / (4 * 0.25), rel=1e-11)
+    with pytest.raises(ValueError, match="overflows float64"):
+        est.fit([0, 1e308], 1, method).cumulants(5e307)

@@ -1,125 +1,202 @@
-"""A second compression: about ten Gauss nodes for each cell one bandwidth wide."""
+"""A second compression: ten Gauss nodes for each cell one bandwidth wide."""
 
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 
-from estimators._numerics.compiled import compiled, compiled_sums, in_threads
-from estimators._summary.bins import Bins
-from estimators._summary.nodes import fill_nodes
+from estimators._numerics.compiled import compiled, in_threads
+from estimators._numerics.lanes import LANES, Lanes, filled, first_lanes, if_less, load, store, total
+from estimators._numerics.subroutine import subroutine
+from estimators._summary.bins import MOMENTS, Bins
+from estimators._summary.nodes import bin_rule
 from estimators.arguments import EPSILON, Floats
 
 # A node stands at BASE + OFFSET, so that data far from zero lose no digits. POSITION, their sum, is for searching.
-NODE_ROWS = 4
-POSITION, BASE, OFFSET, WEIGHT = range(NODE_ROWS)
+# COMPRESSED is 1 for a cell's node and 0 for a bin's own. LANES unused columns follow the last node.
+NODE_ROWS = 5
+POSITION, BASE, OFFSET, WEIGHT, COMPRESSED = range(NODE_ROWS)
 
 CELL_NODES = 10
 _BLOCK = 1 << 16
+_MOST_SWEEPS = 60
+"""Of the QL iteration for one eigenvalue, which takes about three."""
+
+# The rows that hold one cell's bins: two nodes each, and two successive orthogonal polynomials there.
+_X, _W, _CURRENT, _PREVIOUS = range(4)
+# The first rows of the Jacobi matrices and of their eigenvectors' first entries. Each cell has a column.
+_DIAGONAL, _BESIDE, _FIRST, _JACOBI_ROWS = range(0, 4 * CELL_NODES, CELL_NODES)
 
 
 def cell_nodes(bins: Bins, width: float, bandwidth: float) -> Floats:
     def work(part: slice) -> Floats:
         return _compress(bins.centres[part], bins.moments[part], width, bandwidth)
 
-    return np.concatenate(in_threads(work, len(bins), block=_BLOCK), axis=1)
+    *others, last = in_threads(work, len(bins), block=_BLOCK)
+    return np.hstack([*(nodes[:, :-LANES] for nodes in others), last]) if others else last
 
 
-@compiled
-def fine_nodes(centres: Floats, moments: Floats, width: float) -> tuple[Floats, int]:
-    """Return an array that starts with the bins' own nodes, and their number."""
-    nodes, index = np.empty((NODE_ROWS, 2 * len(centres))), np.empty(2 * len(centres), np.int64)
-    count = fill_nodes(moments, index, nodes[OFFSET], nodes[WEIGHT])
-    for j in range(count):
-        nodes[BASE, j] = centres[index[j]]
-        nodes[OFFSET, j] *= width
-        nodes[POSITION, j] = nodes[BASE, j] + nodes[OFFSET, j]
-    return nodes, count
+@subroutine()
+def own_nodes(centres: Floats, moments: Floats, start: int, stop: int, width: float, nodes: Floats, count: int) -> int:
+    """Write the nodes of these bins, at most two each, after the first `count` nodes. Return the new count."""
+    for j in range(start, stop):
+        size, first = moments[j, 0], moments[j, 1]
+        if size == 1:
+            count = _append(nodes, count, centres[j], first * width, 1.0, 0.0)
+            continue
+        lower, upper, lower_weight, upper_weight = bin_rule(size, first, moments[j, 2], moments[j, 3])
+        count = _append(nodes, count, centres[j], lower * width, lower_weight, 0.0)
+        if upper_weight:
+            count = _append(nodes, count, centres[j], upper * width, upper_weight, 0.0)
+    return count
+
+
+@subroutine()
+def _append(nodes: Floats, count: int, base: float, offset: float, weight: float, compressed: float) -> int:
+    nodes[POSITION, count], nodes[BASE, count], nodes[OFFSET, count] = base + offset, base, offset
+    nodes[WEIGHT, count], nodes[COMPRESSED, count] = weight, compressed
+    return count + 1
 
 
 @compiled
 def _compress(centres: Floats, moments: Floats, width: float, bandwidth: float) -> Floats:
-    out, count, start = np.empty((NODE_ROWS, 2 * len(centres))), 0, 0
-    while start < len(centres):
-        stop = start + 1
-        while stop < len(centres) and centres[stop] - centres[start] < bandwidth:
-            stop += 1
-        nodes, size = fine_nodes(centres[start:stop], moments[start:stop], width)
-        if size > 2 * CELL_NODES:
-            size = _replace_by_gauss_rule(nodes, size, bandwidth)
-        for row in range(NODE_ROWS):
-            for j in range(size):
-                out[row, count + j] = nodes[row, j]
-        count, start = count + size, stop
-    return out[:, :count].copy()
+    starts, stops = np.empty((2, len(centres) // CELL_NODES + 1), np.int64)
+    cells, widest, loose = _find_cells(centres, bandwidth, starts, stops)
+    jacobi, masses = np.zeros((_JACOBI_ROWS, cells + LANES)), np.empty(cells)
+    scratch = np.empty((4, 2 * widest + LANES))
+    for cell in range(cells):
+        start, stop = starts[cell], stops[cell]
+        _scaled_nodes(centres[start:stop], moments[start:stop].ravel(), width, bandwidth, scratch)
+        masses[cell] = _jacobi_matrix(scratch, 2 * (stop - start), jacobi, cell)
+    for cell in range(0, cells, LANES):
+        _diagonalise(jacobi, cell)
+
+    # Golub and Welsch: the nodes are the Jacobi matrix's eigenvalues, and its eigenvectors give the weights.
+    nodes, count, done = np.empty((NODE_ROWS, CELL_NODES * cells + 2 * loose + LANES)), 0, 0
+    for cell in range(cells):
+        count, done = own_nodes(centres, moments, done, starts[cell], width, nodes, count), stops[cell]
+        for k in range(CELL_NODES):
+            offset, weight = jacobi[_DIAGONAL + k, cell] * bandwidth, masses[cell] * jacobi[_FIRST + k, cell] ** 2
+            count = _append(nodes, count, centres[starts[cell]], offset, weight, 1.0)
+    count = own_nodes(centres, moments, done, len(centres), width, nodes, count)
+    kept = np.zeros((NODE_ROWS, count + LANES))
+    for row in range(NODE_ROWS):
+        for j in range(0, count, LANES):
+            store(kept, row, j, first_lanes(count - j, load(nodes, row, j), 0.0))
+    return kept
 
 
-@compiled
-def _replace_by_gauss_rule(nodes: Floats, count: int, bandwidth: float) -> int:
-    """Golub and Welsch: the nodes are the Jacobi matrix's eigenvalues, and its eigenvectors give the weights."""
-    base, x = nodes[BASE, count // 2], np.empty(count)
+@subroutine()
+def _find_cells(
+    centres: Floats, bandwidth: float, starts: NDArray[np.int64], stops: NDArray[np.int64]
+) -> tuple[int, int, int]:
+    """Mark the runs of more bins than a cell has nodes. Return their number, the longest, and the bins in none."""
+    cells, widest, loose, start = 0, 0, len(centres), 0
+    while start + CELL_NODES < len(centres):
+        stop = start + CELL_NODES
+        if not centres[stop] - centres[start] < bandwidth:
+            start += 1
+            continue
+        for stride in (32, 1):
+            while stop + stride < len(centres) and centres[stop + stride] - centres[start] < bandwidth:
+                stop += stride
+        starts[cells], stops[cells], size = start, stop + 1, stop + 1 - start
+        cells, widest, loose, start = cells + 1, max(widest, size), loose - size, stop + 1
+    return cells, widest, loose
+
+
+@subroutine()
+def _scaled_nodes(centres: Floats, moments: Floats, width: float, bandwidth: float, scratch: Floats) -> None:
+    """Write two nodes a bin, in bandwidths from the first bin. The moments are flat, so that the loop vectorises."""
+    count, base, inverse = len(centres), centres[0], 1 / bandwidth
+    lowers, uppers = scratch[_X, :count], scratch[_X, count:]
+    lower_weights, upper_weights = scratch[_W, :count], scratch[_W, count:]
     for j in range(count):
-        x[j] = ((nodes[BASE, j] - base) + nodes[OFFSET, j]) / bandwidth
-    diagonal, beside, first = np.zeros(CELL_NODES), np.zeros(CELL_NODES), np.zeros(CELL_NODES)
-    size, total = _jacobi_matrix(x, nodes[WEIGHT], diagonal, beside)
-    first[0], beside[size - 1] = 1.0, 0.0
-    _diagonalise(diagonal, beside, first, size)
-    for j in range(size):
-        rank = 0
-        for other in range(size):
-            rank += diagonal[other] < diagonal[j] or (diagonal[other] == diagonal[j] and other < j)
-        nodes[BASE, rank], nodes[OFFSET, rank] = base, diagonal[j] * bandwidth
-        nodes[POSITION, rank], nodes[WEIGHT, rank] = base + nodes[OFFSET, rank], total * first[j] ** 2
-    return size
+        at = MOMENTS * j
+        lower, upper, lower_weights[j], upper_weights[j] = bin_rule(
+            moments[at], moments[at + 1], moments[at + 2], moments[at + 3]
+        )
+        lowers[j], uppers[j] = (
+            (centres[j] - base + lower * width) * inverse,
+            (centres[j] - base + upper * width) * inverse,
+        )
+    store(scratch, _X, 2 * count, filled(0.0))
+    store(scratch, _W, 2 * count, filled(0.0))
 
 
-@compiled_sums
-def _jacobi_matrix(x: Floats, weights: Floats, diagonal: Floats, beside: Floats) -> tuple[int, float]:
-    """Run Stieltjes' recurrence for the orthonormal polynomials; return how many exist, and the total weight."""
-    current, previous, total = np.empty(len(x)), np.zeros(len(x)), 0.0
-    for j in range(len(x)):
-        current[j] = 1.0
-        total += weights[j]
-    norm = math.sqrt(total)
-    for k in range(len(diagonal)):
-        inverse, centre, square = 1 / norm, 0.0, 0.0
-        for j in range(len(x)):
-            value = current[j] * inverse
-            previous[j], current[j] = value, x[j] * value - norm * previous[j]
-            centre += weights[j] * value * current[j]
-        for j in range(len(x)):
-            current[j] -= centre * previous[j]
-            square += weights[j] * current[j] * current[j]
-        norm = math.sqrt(square)
-        diagonal[k], beside[k] = centre, norm
-        if norm < EPSILON:
-            return k + 1, total
-    return len(diagonal), total
+@subroutine("contract")
+def _jacobi_matrix(scratch: Floats, count: int, jacobi: Floats, cell: int) -> float:
+    """Run Stieltjes' recurrence, one pass for each orthogonal polynomial, and return the total weight."""
+    squares = firsts = filled(0.0)
+    for j in range(0, count, LANES):
+        store(scratch, _CURRENT, j, filled(1.0))
+        store(scratch, _PREVIOUS, j, filled(0.0))
+        squares, firsts = squares + load(scratch, _W, j), firsts + load(scratch, _W, j) * load(scratch, _X, j)
+    mass = square = float(total(squares))
+    centre, ratio = total(firsts) / mass, 0.0
+    jacobi[_DIAGONAL, cell] = centre
+    for k in range(1, CELL_NODES):
+        squares = firsts = filled(0.0)
+        for j in range(0, count, LANES):
+            x, current = load(scratch, _X, j), load(scratch, _CURRENT, j)
+            following = (x - centre) * current - ratio * load(scratch, _PREVIOUS, j)
+            store(scratch, _PREVIOUS, j, current)
+            store(scratch, _CURRENT, j, following)
+            term = load(scratch, _W, j) * following * following
+            squares, firsts = squares + term, firsts + term * x
+        ratio, square = total(squares) / square, total(squares)
+        if not ratio > EPSILON**2:  # The values agree to rounding with k nodes, so the others get no weight.
+            for rest in range(k, CELL_NODES):
+                jacobi[_DIAGONAL + rest, cell] = centre
+            break
+        centre = total(firsts) / square
+        jacobi[_DIAGONAL + k, cell], jacobi[_BESIDE + k - 1, cell] = centre, math.sqrt(ratio)
+    return mass
 
 
-@compiled
-def _diagonalise(diagonal: Floats, beside: Floats, first: Floats, size: int) -> None:
-    """Implicit QL, keeping only each eigenvector's first entry. LAPACK's call overhead would be most of the fit."""
-    for low in range(size):
-        while True:
-            high = low
-            while high < size - 1 and abs(beside[high]) > EPSILON / 4:
-                high += 1
-            if high == low:
+@subroutine("contract")
+def _diagonalise(jacobi: Floats, cell: int) -> None:
+    """Find ascending eigenvalues and each eigenvector's first entry, for LANES cells at once.
+
+    This is QL with explicit shifts, which passes through a matrix that has split. LAPACK would take most of a fit.
+    """
+    store(jacobi, _FIRST, cell, filled(1.0))
+    for low in range(CELL_NODES - 1):
+        for _ in range(_MOST_SWEEPS):
+            beside = load(jacobi, _BESIDE + low, cell)
+            if total(if_less(EPSILON / 4, abs(beside), 1.0, 0.0)) == 0:
                 break
-            tangent = (diagonal[low + 1] - diagonal[low]) / (2 * beside[low])
-            shift = diagonal[low] - beside[low] / (tangent + math.copysign(math.sqrt(tangent * tangent + 1), tangent))
-            bulge, sine, cosine, moved = diagonal[high] - shift, 1.0, 1.0, 0.0
-            for i in range(high - 1, low - 1, -1):
-                across, along = sine * beside[i], cosine * beside[i]
-                radius = math.sqrt(across * across + bulge * bulge)
-                beside[i + 1], sine, cosine = radius, across / radius, bulge / radius
-                lower = diagonal[i + 1] - moved
-                turn = (diagonal[i] - lower) * sine + 2 * cosine * along
-                moved = sine * turn
-                diagonal[i + 1], bulge = lower + moved, cosine * turn - along
-                first[i], first[i + 1] = (
-                    cosine * first[i] - sine * first[i + 1],
-                    sine * first[i] + cosine * first[i + 1],
-                )
-            diagonal[low] -= moved
-            beside[low], beside[high] = bulge, 0.0
+            top = load(jacobi, _DIAGONAL + low, cell)
+            half_gap = (load(jacobi, _DIAGONAL + low + 1, cell) - top) * 0.5
+            move = beside * beside / (abs(half_gap) + math.sqrt(half_gap * half_gap + beside * beside) + EPSILON**2)
+            _sweep(jacobi, cell, low, if_less(half_gap, 0.0, top + move, top - move))
+    for last in range(CELL_NODES - 1, 0, -1):
+        for k in range(last):
+            left, right = load(jacobi, _DIAGONAL + k, cell), load(jacobi, _DIAGONAL + k + 1, cell)
+            for row in (_DIAGONAL + k, _FIRST + k):
+                this, following = load(jacobi, row, cell), load(jacobi, row + 1, cell)
+                store(jacobi, row, cell, if_less(right, left, following, this))
+                store(jacobi, row + 1, cell, if_less(right, left, this, following))
+
+
+@subroutine("contract")
+def _sweep(jacobi: Floats, cell: int, low: int, shift: Lanes) -> None:
+    """Rotate from the last row up to row `low`, as EISPACK's tql2 does."""
+    pivot, cosine, sine = load(jacobi, _DIAGONAL + CELL_NODES - 1, cell) - shift, filled(1.0), filled(0.0)
+    for i in range(CELL_NODES - 2, low - 1, -1):
+        beside, diagonal = load(jacobi, _BESIDE + i, cell), load(jacobi, _DIAGONAL + i, cell) - shift
+        along, lower = cosine * beside, cosine * pivot
+        radius = math.sqrt(pivot * pivot + beside * beside)
+        store(jacobi, _BESIDE + i + 1, cell, sine * radius)
+        inverse = 1 / radius
+        sine, cosine = (
+            if_less(EPSILON**4, radius, beside * inverse, 0.0),
+            if_less(EPSILON**4, radius, pivot * inverse, 1.0),
+        )
+        pivot = cosine * diagonal - sine * along
+        store(jacobi, _DIAGONAL + i + 1, cell, shift + (lower + sine * (cosine * along + sine * diagonal)))
+        this, following = load(jacobi, _FIRST + i, cell), load(jacobi, _FIRST + i + 1, cell)
+        store(jacobi, _FIRST + i, cell, cosine * this - sine * following)
+        store(jacobi, _FIRST + i + 1, cell, sine * this + cosine * following)
+    store(jacobi, _BESIDE + low, cell, sine * pivot)
+    store(jacobi, _DIAGONAL + low, cell, shift + cosine * pivot)

@@ -1,189 +1,214 @@
-"""Lanczos derivatives of m̂, from adaptive Chebyshev panels of the tilted mean μ.
+"""Adaptive Chebyshev panels of the tilted mean μ.
 
 m̂ = y + (σ/a)²(μ − y) has near-steps in the gaps between observations, which a fixed rule would miss. But μ is
-monotone and each panel samples both its ends, so a step always shows in the coefficients, and the panel is split.
+monotone and each panel samples both its ends, so a step always shows in the coefficients, and the panel is narrowed.
+The gaps say where the steps should be, so few panels are tried in vain.
 """
 
 import math
-from functools import cache
 from typing import NamedTuple
 
-import numpy as np
-from numpy.polynomial.legendre import leggauss
-
 from estimators._numerics.chebyshev import chebyshev_rule
-from estimators._numerics.compiled import compiled, compiled_sums
-from estimators._paper.tuned.tilted import Smoother, kde_rows, tilted_cumulants
+from estimators._numerics.lanes import LANES, Lanes, exp, filled, load, store, total
+from estimators._numerics.subroutine import subroutine
+from estimators._paper.tuned.cells import BASE, OFFSET, POSITION
+from estimators._paper.tuned.tilted import (
+    APART,
+    EXPONENT,
+    TERM,
+    TILTED,
+    Smoother,
+    count_below,
+    distance_to_nodes,
+    reach_from,
+    tilt,
+    walk_to,
+)
 from estimators.arguments import EPSILON, Floats
 
-DEGREE = 24
-_POINTS, _TO_COEFFICIENTS = chebyshev_rule(DEGREE)
-_LOOSEST = 1e-11
-_FAR_MISS = 1e5
-# Nearby queries share panels, up to this many windows apart; offsets within a group then keep their digits.
-_GROUP_SPAN = 32
-# The share of max(σ^k, |κ̂_k|) that the panels' error may take.
-_BUDGET = 1e-9
+TERMS = 2 * LANES
+_POINTS, _TO_SERIES = chebyshev_rule(TERMS - 1)
+_POSITIVE_POINTS = _POINTS[None, LANES:].copy()
+# The points are symmetric, so sums of mirrored values give the even terms, and differences the odd ones.
+_TO_EVEN_TERMS, _TO_ODD_TERMS = (_TO_SERIES[parity::2, LANES:].T.copy() for parity in (0, 1))
 
-# A panel is a row: its ends; μ at its left end, as a base and an offset; its error and the coefficients of μ's rise,
-# both in bandwidths; then that rise at the Gauss nodes.
-LOW, HIGH, MEAN_BASE, MEAN_OFFSET, ERROR, SERIES = range(6)
-AT_NODES = SERIES + DEGREE + 1
+# A panel is a row. μ is its pivot, PIVOT_BASE + PIVOT_OFFSET, plus a series in bandwidths whose even and odd terms
+# are apart. TAIL is the size of the last terms, NOISE the rounding, and VARIES is 0 if one node has all the weight.
+LOW, HIGH, PIVOT_BASE, PIVOT_OFFSET, TAIL, NOISE, VARIES, EVEN = range(8)
+ODD, AT_NODES = EVEN + LANES, EVEN + TERMS
 
+TAIL_SHARE = 1 / 8
+"""The error of interpolation oscillates, so its integral over any part of a panel is under this × tail × radius."""
 
-class Rule(NamedTuple):
-    nodes: Floats
-    weights: Floats
-
-
-@cache
-def gauss_rule(order: int) -> Rule:
-    """Return a rule that is exact for a panel times P_(order−1), with a length that suits vector instructions."""
-    return Rule(*leggauss(8 * math.ceil((DEGREE + order) / 16)))
-
-
-@compiled
-def lanczos_rows(smoother: Smoother, steps: Floats, rule: Rule, base: Floats, offset: Floats, out: Floats) -> None:
-    """Write κ̂_1 − y, κ̂_2, … by equation (7) at each y = base + offset, which must ascend, to a row of `out`."""
-    bandwidth, sigma = smoother.bandwidth, smoother.sigma
-    gain, margin, tolerance = (sigma / bandwidth) ** 2, bandwidth / 1024, _LOOSEST
-    # factors[k] takes an integral of μ, in bandwidths, to κ̂_(k+1)/σ^(k+1).
-    factors, constant = np.empty(len(steps)), 0.5
-    for k in range(len(steps)):
-        constant *= 2 * k + 1
-        factors[k] = constant * (sigma / bandwidth) * (sigma / steps[k]) ** k
-        margin, tolerance = max(margin, 1.01 * steps[k]), min(tolerance, _BUDGET / (4 * factors[k]))
-    scratch, start = np.empty((3, len(rule.nodes))), 0
-    while start < len(base):
-        origin, stop, last = base[start], start + 1, offset[start]
-        while stop < len(base):
-            following = (base[stop] - origin) + offset[stop]
-            if following - last > 2 * margin + bandwidth or following > _GROUP_SPAN * max(margin, bandwidth):
-                break
-            stop, last = stop + 1, max(last, following)
-        panels, home = _resolve(smoother, rule, tolerance, origin, offset[start] - margin, last + margin), 0
-        for i in range(start, stop):
-            y, unit = (base[i] - origin) + offset[i], 1.0
-            while panels[home, HIGH] < y:
-                home += 1
-            for k in range(len(steps)):
-                integral, error = _integrate(panels, home, y, steps[k], k, bandwidth, rule, scratch)
-                value, error, unit = factors[k] * integral + (1 - gain) * (k == 1), factors[k] * error, unit * sigma
-                if k > 0 and not error < _BUDGET * max(1.0, abs(value)):
-                    # A short window cancels. The other form does not, but it can miss a step, so the two must agree.
-                    average = _average_derivative(smoother, base[i], offset[i], steps[k], k, rule) / unit
-                    value = value if abs(average - value) > 2 * error else average
-                out[i, k] = value * unit
-            out[i, 0] += gain * ((panels[home, MEAN_BASE] - base[i]) + (panels[home, MEAN_OFFSET] - offset[i]))
-        start = stop
+_WIDEST = 5.0
+"""Bandwidths, among dense data."""
+_ELLIPSE = 1.4
+"""The major axis over the width. With no pole inside that ellipse, each term is 2.38 times smaller: 2e-12 in all."""
+_NEIGHBOURS = 1.5
+"""Bandwidths by which the observations behind a gap's two ends widen it, in effect."""
+_NARROW_GAP = 0.3
+"""Bandwidths. The poles of a narrower gap are too far off to limit a panel."""
+_STEEPEST = 300.0
+"""The most that an exponent may change from a panel's centre to its end, so that no product overflows."""
 
 
-@compiled
-def _resolve(smoother: Smoother, rule: Rule, tolerance: float, origin: float, low: float, high: float) -> Floats:
-    """Return ascending panels that cover origin + [low, high], each as wide as the decay of its series allows."""
-    panels, count = np.empty((16, AT_NODES + len(rule.nodes))), 0
-    ends, width = [high], math.inf
-    while ends:
+class Accuracy(NamedTuple):
+    """What one panel may err by, for μ in bandwidths."""
+
+    value: float
+    """Anywhere, which serves windows shorter than the panel."""
+    integral: float
+    """Over any part, with y in bandwidths."""
+
+
+@subroutine()
+def cover(
+    smoother: Smoother, accuracy: Accuracy, origin: float, low: float, high: float, scratch: Floats, panels: Floats
+) -> int:
+    """Write ascending panels for origin + [low, high], and return their number.
+
+    Return 0 if `scratch` is too short, and −1 if `panels` is.
+    """
+    nodes, bandwidth, count = smoother.nodes, smoother.bandwidth, 0
+    scale = min(bandwidth, high - low)
+    # Dropping a share e^−cut of the weight changes log f̂, which is the integral of μ, by as much.
+    cut = -math.log(max(min(accuracy.integral, accuracy.value), EPSILON**2) / 8)
+    right = count_below(nodes[POSITION], nodes.shape[1] - LANES, origin + low)
+    while low < high:
         if count == len(panels):
-            panels = np.concatenate((panels, panels))
-        panel = panels[count]
-        panel[LOW], panel[HIGH] = low, ends[-1] if ends[-1] - low < 1.1 * width else low + width
-        excess, width = _interpolate(smoother, tolerance, origin, panel), panel[HIGH] - low
-        # Once the series converges, its tail goes roughly as the width to the power DEGREE.
-        growth = 0.9 * excess ** (-1 / DEGREE)
-        if excess > _FAR_MISS:
-            ends.append(low + width / 2)
-        elif excess > 1:
-            width *= 0.9 * growth
-        else:
-            _evaluate(panel, 0.0, 1.0, rule.nodes, panel[AT_NODES:])
-            count, low, width = count + 1, panel[HIGH], width * max(growth, 1.0)
-            if low == ends[-1]:
-                ends.pop()
-    return panels[:count]
+            return -1
+        right = walk_to(nodes, right, origin + low)
+        finest = 4 * EPSILON * (abs(low) + scale)
+        width = max(_planned_width(nodes, right, origin, low, bandwidth, cut), finest)
+        while True:
+            panels[count, LOW], panels[count, HIGH] = low, min(low + width, high)
+            width = min(width, high - low)
+            excess = _interpolate(smoother, accuracy, cut, origin, right, width <= finest, scratch, panels, count)
+            if excess < 0:
+                return 0
+            if excess <= 1 or width <= finest:
+                break
+            # Once the series converges, its tail goes roughly as the width to the power TERMS/2.
+            width = max(width * max(0.9 * excess ** (-2 / TERMS), 0.5), finest)
+        count, low = count + 1, panels[count, HIGH]
+    return count
 
 
-@compiled
-def _interpolate(smoother: Smoother, tolerance: float, origin: float, panel: Floats) -> float:
-    """Fill in a panel whose ends are set. Return the tail of its series over what is allowed."""
-    bandwidth, low, half = smoother.bandwidth, panel[LOW], (panel[HIGH] - panel[LOW]) / 2
-    mean, series, rise = np.empty(1), panel[SERIES:AT_NODES], 0.0
-    for j in range(DEGREE + 1):
-        mean_base, mean_offset, _ = tilted_cumulants(smoother, origin, low + half * (1 + _POINTS[j]), mean)
-        if j == 0:
-            panel[MEAN_BASE], panel[MEAN_OFFSET] = mean_base, mean_offset
-        rise = ((mean_base - panel[MEAN_BASE]) + (mean_offset - panel[MEAN_OFFSET])) / bandwidth
-        for k in range(DEGREE + 1):
-            series[k] = series[k] + _TO_COEFFICIENTS[k, j] * rise if j else 0.0
-    tail = max(abs(series[DEGREE]), abs(series[DEGREE - 1]), abs(series[DEGREE - 2]))
-    # Points are rounded, which blurs a steep μ. A step narrower than that blur ends the bisection.
-    blur = EPSILON * (abs(low) + 2 * half + bandwidth) * abs(rise) / half
-    rounding = EPSILON * (1 + abs(rise))
-    panel[ERROR] = tail + blur + rounding
-    allowed = max(tolerance, 16 * rounding) + 2 * blur
-    # A tail that is all rounding says nothing of the decay, so report a wide margin.
-    return tail / allowed if tail > rounding + blur / 8 else 2.0**-DEGREE
+@subroutine()
+def _planned_width(nodes: Floats, right: int, origin: float, low: float, bandwidth: float, cut: float) -> float:
+    """Guess how far a panel can go from `low`, below which `right` nodes lie. Only speed depends on the guess.
+
+    In a gap of G bandwidths μ is nearly a logistic curve, with poles π/G on either side of the real line.
+    """
+    count, inverse = nodes.shape[1] - LANES, 1 / bandwidth
+    width = max(_WIDEST, 0.8 * distance_to_nodes(nodes, right, origin + low) * inverse)
+    # Start from the last gap whose middle is behind.
+    is_past = 0 < right < count and nodes[POSITION, right - 1] + nodes[POSITION, right] < 2 * (origin + low)
+    flat_behind, first = True, max(right - 2 + is_past, 0)
+    after = (nodes[BASE, first] - origin) + nodes[OFFSET, first]
+    for j in range(first + 1, count):
+        before, after = after, (nodes[BASE, j] - origin) + nodes[OFFSET, j]
+        # `low` comes off last, since the ends of a huge gap would swallow it.
+        gap, middle = (after - before) * inverse, ((before + after) / 2 - low) * inverse
+        if flat_behind:
+            # A step is over once it is this far off, for neighbours of like weight.
+            flat = abs(middle) - (cut + 2) / gap
+            if middle > 0 and flat * gap > 2:
+                return float(flat * bandwidth)
+            flat_behind = middle < 0 and flat > -1 / gap
+            if flat_behind:
+                continue
+        if (before - low) * inverse > width:
+            break
+        if gap > _NARROW_GAP:
+            height = math.pi / (gap + _NEIGHBOURS)
+            width = min(width, 2 * (_ELLIPSE * math.sqrt(middle**2 + height**2) - middle) / (_ELLIPSE**2 - 1))
+    return math.inf if flat_behind else width * bandwidth
 
 
-@compiled_sums
-def _evaluate(panel: Floats, centre: float, scale: float, nodes: Floats, out: Floats) -> None:
-    """Sum the panel's series at centre + scale·nodes, by Clenshaw's recurrence."""
-    for g in range(len(nodes)):
-        x, current, previous = centre + scale * nodes[g], 0.0, 0.0
-        for k in range(DEGREE):
-            current, previous = 2 * x * current + (panel[SERIES + DEGREE - k] - previous), current
-        out[g] = x * current + (panel[SERIES] - previous)
-
-
-@compiled
-def _integrate(
-    panels: Floats, home: int, y: float, step: float, order: int, bandwidth: float, rule: Rule, scratch: Floats
-) -> tuple[float, float]:
-    """Return ∫ P_order(t) (μ(y + step·t) − μ at the home panel's left end) dt, in bandwidths, and its error."""
-    index, integral, error = home, 0.0, 0.0
-    while index > 0 and panels[index, LOW] - y > -step:
-        index -= 1
-    while index < len(panels) and panels[index, LOW] - y < step:
-        panel = panels[index]
-        low, high = max(-1.0, (panel[LOW] - y) / step), min(1.0, (panel[HIGH] - y) / step)
-        middle, half, rise = (low + high) / 2, (high - low) / 2, panel[AT_NODES:]
-        if low == -1 or high == 1:
-            radius, rise = (panel[HIGH] - panel[LOW]) / 2, scratch[0]
-            _evaluate(panel, ((y - panel[LOW]) + step * middle) / radius - 1, step * half / radius, rule.nodes, rise)
-        lift = (panel[MEAN_BASE] - panels[home, MEAN_BASE]) + (panel[MEAN_OFFSET] - panels[home, MEAN_OFFSET])
-        integral += half * _legendre_sum(rise, lift / bandwidth, middle, half, order, rule, scratch)
-        error += 2 * half * (panel[ERROR] + EPSILON * abs(lift) / bandwidth)
-        index += 1
-    return integral, error
-
-
-@compiled_sums
-def _legendre_sum(
-    rise: Floats, lift: float, middle: float, half: float, order: int, rule: Rule, scratch: Floats
+@subroutine("contract")
+def _interpolate(
+    smoother: Smoother,
+    accuracy: Accuracy,
+    cut: float,
+    origin: float,
+    below_low: int,
+    is_finest: bool,
+    scratch: Floats,
+    panels: Floats,
+    index: int,
 ) -> float:
-    nodes, weights, total = rule.nodes, rule.weights, 0.0
-    for g in range(len(nodes)):
-        scratch[1, g], scratch[2, g] = weights[g] * (rise[g] + lift), 0.0
-    for k in range(order):
-        keep = k / (k + 1)
-        for g in range(len(nodes)):
-            following = (1 + keep) * (middle + half * nodes[g]) * scratch[1, g] - keep * scratch[2, g]
-            scratch[1, g], scratch[2, g] = following, scratch[1, g]
-    for g in range(len(nodes)):
-        total += scratch[1, g]
-    return total
+    """Fill in a panel whose ends are set. Return its tail over what is allowed, or −1 if the scratch is too short."""
+    nodes, bandwidth, low, high = smoother.nodes, smoother.bandwidth, panels[index, LOW], panels[index, HIGH]
+    centre, radius = (low + high) / 2, (high - low) / (2 * bandwidth)
+    left, middle, right = origin + low, origin + centre, origin + high
+    below_middle = walk_to(nodes, below_low, middle)
+    from_left = distance_to_nodes(nodes, below_low, left)
+    from_right = distance_to_nodes(nodes, walk_to(nodes, below_middle, right), right)
+    distance = max(from_left, from_right, distance_to_nodes(nodes, below_middle, middle))
+    wide_cut = cut + math.log(smoother.size)
+    left -= reach_from(smoother, left, from_left, wide_cut)
+    right += reach_from(smoother, right, from_right, wide_cut)
+    found = tilt(smoother, origin, centre, below_middle, left, right, distance, scratch)
+    if not found.nodes:
+        return -1.0
+
+    start, stop, least = 0, found.nodes - 1, -cut - math.log(found.mass / found.weight)
+    while start < stop and scratch[EXPONENT, start] - scratch[APART, start] * radius < least:
+        start += 1
+    while start < stop and scratch[EXPONENT, stop] + scratch[APART, stop] * radius < least:
+        stop -= 1
+    spread = max(-scratch[APART, start], scratch[APART, stop])
+    steep = not spread * radius < _STEEPEST
+    panels[index, PIVOT_BASE], panels[index, PIVOT_OFFSET] = found.base, found.offset
+    if start == stop or steep:
+        # A step that is narrower than the rounding of y stays unresolved, and counts as noise.
+        panels[index, TAIL] = panels[index, VARIES] = 0.0
+        panels[index, NOISE] = spread
+        if not math.isfinite(spread * radius):  # The gap overflows float64, which the caller reports.
+            panels[index, PIVOT_OFFSET] = math.nan
+            return 0.0
+        return math.inf if steep and not is_finest else 0.0
+
+    points = load(_POSITIVE_POINTS, 0, 0) * radius
+    above = below = above_sum = below_sum = filled(0.0)
+    for j in range(start, stop + 1):
+        apart, weight = scratch[APART, j], scratch[TILTED, j]
+        growth = exp(points * apart)
+        decay = 1 / growth
+        above, above_sum = above + weight * growth, above_sum + (weight * apart) * growth
+        below, below_sum = below + weight * decay, below_sum + (weight * apart) * decay
+    above, below = above_sum / above, below_sum / below
+    store(panels, index, EVEN, _transformed(_TO_EVEN_TERMS, above + below, scratch))
+    store(panels, index, ODD, _transformed(_TO_ODD_TERMS, above - below, scratch))
+
+    tail = max(abs(panels[index, ODD - 1]), abs(panels[index, AT_NODES - 1]), abs(panels[index, AT_NODES - 2]))
+    rise = 2 * abs(total(load(panels, index, ODD)))
+    rounding = 4 * EPSILON * (1 + rise + abs(panels[index, EVEN]))
+    # The panel's centre is rounded, which blurs a steep μ.
+    blur = EPSILON * (abs(centre) / bandwidth + radius) * rise / radius
+    panels[index, TAIL], panels[index, NOISE], panels[index, VARIES] = tail, rounding + blur, 1.0
+    return float(tail / max(accuracy.value, accuracy.integral / (TAIL_SHARE * radius), 4 * rounding))
 
 
-@compiled
-def _average_derivative(smoother: Smoother, base: float, offset: float, step: float, order: int, rule: Rule) -> float:
-    """Use Rodrigues' formula: D_h^(k) m̂ is the mean of m̂^(k)(y + ht) under a density ∝ (1 − t²)^k."""
-    count = len(rule.nodes)
-    bases, offsets, rows = np.empty(count), np.empty(count), np.empty((count, order + 2))
-    for g in range(count):
-        bases[g], offsets[g] = base, offset + step * rule.nodes[g]
-    kde_rows(smoother, bases, offsets, rows)
-    total = mass = 0.0
-    for g in range(count):
-        weight = rule.weights[g] * (1 - rule.nodes[g] ** 2) ** order
-        total, mass = total + weight * rows[g, order + 1], mass + weight
-    return total / mass
+@subroutine("contract")
+def _transformed(matrix: Floats, values: Lanes, scratch: Floats) -> Lanes:
+    store(scratch, TERM, 0, values)
+    sums = others = filled(0.0)
+    for j in range(0, LANES, 2):
+        sums, others = (
+            sums + load(matrix, j, 0) * scratch[TERM, j],
+            others + load(matrix, j + 1, 0) * scratch[TERM, j + 1],
+        )
+    return sums + others
+
+
+@subroutine("contract")
+def series_at(panels: Floats, index: int, x: Lanes) -> Lanes:
+    """Sum a panel's series by Clenshaw's recurrence, which its even and its odd terms both obey in T_2(x)."""
+    twice = 4 * x * x - 2
+    even = odd = even_before = odd_before = filled(0.0)
+    for k in range(LANES - 1, -1, -1):
+        even, even_before = twice * even + (panels[index, EVEN + k] - even_before), even
+        odd, odd_before = twice * odd + (panels[index, ODD + k] - odd_before), odd
+    return (even - 0.5 * twice * even_before) + x * (odd - odd_before)

@@ -9,21 +9,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from estimators._mixture.kernel import (
-    CENTRES,
-    LOG_SQRT_TWO_PI,
-    SCRATCH_ROWS,
-    VARIANCES,
-    WEIGHTS,
-    exponentiate,
-    mixture_cumulants,
-)
+from estimators._mixture.kernel import LOG_SQRT_TWO_PI
 from estimators._numerics.compiled import compiled
-from estimators._paper.tuned.cells import BASE, OFFSET, POSITION, WEIGHT, fine_nodes
+from estimators._numerics.lanes import LANES, Lanes, exp, filled, first_lanes, if_less, load, store, total
+from estimators._numerics.subroutine import inlined, subroutine
+from estimators._paper.tuned.cells import BASE, COMPRESSED, NODE_ROWS, OFFSET, POSITION, WEIGHT, own_nodes
 from estimators.arguments import EPSILON, Floats
 
-# Further from the data than this many bandwidths, the tilt is too steep for the cells' nodes.
 CELL_REACH = 4.0
+"""Further from the data than this many bandwidths, the tilt is too steep for the cells' nodes."""
+
+# Scratch starts with rows for the bins' own nodes. Then come, for each node in reach, its distance from the pivot in
+# bandwidths, its kernel's exponent less the pivot's, its weight times that exponential, and a row for products.
+APART, EXPONENT, TILTED, TERM, SCRATCH_ROWS = range(NODE_ROWS, NODE_ROWS + 5)
+FIRST_SCRATCH = 512
+_UNDERFLOW = -708.0
 
 
 class Smoother(NamedTuple):
@@ -36,91 +36,187 @@ class Smoother(NamedTuple):
     size: float
 
 
-@compiled
-def tilted_cumulants(smoother: Smoother, base: float, offset: float, out: Floats) -> tuple[float, float, float]:
-    """Write c_k/a^k at y = base + offset to `out`.
-
-    Return μ as a base and an offset, and then log f̂.
-    """
-    nodes, bandwidth, y = smoother.nodes, smoother.bandwidth, base + offset
-    count = nodes.shape[1]
-    right = _count_below(nodes[POSITION], count, y)
-    distance = min(abs(y - nodes[POSITION, max(right - 1, 0)]), abs(y - nodes[POSITION, min(right, count - 1)]))
-    # Terms are dropped once they are below rounding even if all n lie there, with their leverage on the highest order.
-    leverage = (4 + 2 * distance / bandwidth) * max(1.0, smoother.sigma / bandwidth)
-    cut = math.log(smoother.size / EPSILON) + len(out) * math.log(leverage)
-    reach = math.hypot(distance, bandwidth * math.sqrt(2 * cut))
-    reach += 4 * EPSILON * (abs(y) + reach) + smoother.width
-    if distance > CELL_REACH * bandwidth:
-        start = _count_below(smoother.centres, len(smoother.centres), y - reach)
-        stop = _count_below(smoother.centres, len(smoother.centres), y + reach)
-        nodes, count = fine_nodes(smoother.centres[start:stop], smoother.moments[start:stop], smoother.width)
-        right = _count_below(nodes[POSITION], count, y)
-    start, stop = _count_below(nodes[POSITION], count, y - reach), _count_below(nodes[POSITION], count, y + reach)
-
-    scratch, pivot = np.empty((SCRATCH_ROWS, stop - start)), max(right - 1, start)
-    if pivot < right < stop:
-        _exponents(nodes, right, right + 1, pivot, base, offset, bandwidth, scratch)
-        pivot = right if scratch[WEIGHTS, 0] > 0 else pivot
-    level = _exponents(nodes, start, stop, pivot, base, offset, bandwidth, scratch)
-    exponentiate(scratch[WEIGHTS], stop - start)
-    weights = nodes[WEIGHT, start:stop]
-    for j in range(len(weights)):
-        scratch[WEIGHTS, j] *= weights[j]
-        scratch[VARIANCES, j] = 0.0
-    total = mixture_cumulants(scratch, stop - start, out)
-    log_density = level + math.log(total / (smoother.size * bandwidth)) - LOG_SQRT_TWO_PI
-    return nodes[BASE, pivot], nodes[OFFSET, pivot] + out[0] * bandwidth, log_density
-
-
-@compiled
-def _count_below(ascending: Floats, count: int, value: float) -> int:
-    low = 0
-    while count > 1:
-        half = count // 2
-        low, count = low + half * (ascending[low + half - 1] < value), count - half
-    return low + int(ascending[low] < value)
-
-
-@compiled
-def _exponents(
-    nodes: Floats, start: int, stop: int, pivot: int, base: float, offset: float, bandwidth: float, scratch: Floats
-) -> float:
-    """Write each node's distance from the pivot and its kernel exponent less the pivot's; return the pivot's own.
-
-    The difference of squares is factored, and the sum of the two distances to y compensated, because in the middle of
-    a wide gap that sum cancels and its error is multiplied by the gap.
-    """
-    bases, offsets, inverse = nodes[BASE, start:stop], nodes[OFFSET, start:stop], 1 / bandwidth
-    pivot_base, pivot_offset = nodes[BASE, pivot], nodes[OFFSET, pivot]
-    pivot_head, pivot_tail = _exact_difference(pivot_base, base)
-    pivot_tail += pivot_offset - offset
-    centres, exponents = scratch[CENTRES], scratch[WEIGHTS]
-    for j in range(len(bases)):
-        head, tail = _exact_difference(bases[j], base)
-        apart = ((bases[j] - pivot_base) + (offsets[j] - pivot_offset)) * inverse
-        centres[j] = apart
-        exponents[j] = -0.5 * apart * (((head + pivot_head) + (tail + (offsets[j] - offset) + pivot_tail)) * inverse)
-    return -0.5 * float((pivot_head + pivot_tail) * inverse) ** 2
-
-
-@compiled
-def _exact_difference(left: float, right: float) -> tuple[float, float]:
-    """Knuth's two-sum: the rounded difference, and what the rounding lost."""
-    head = left - right
-    taken = left - head
-    return head, (left - (head + taken)) + (taken - right)
+class Tilt(NamedTuple):
+    nodes: int
+    """How many were written to the scratch, or 0 if it is too short."""
+    base: float
+    offset: float
+    """The pivot, which is the nearest node, stands at base + offset."""
+    weight: float
+    """The pivot's own."""
+    exponent: float
+    """Of the pivot's kernel."""
+    mass: float
+    """The weight in reach."""
 
 
 @compiled
 def kde_rows(smoother: Smoother, base: Floats, offset: Floats, out: Floats) -> None:
     """Write log f̂, κ̂_1 − y, κ̂_2, … at each y = base + offset to a row of `out`."""
-    order, sigma = out.shape[1] - 1, smoother.sigma
-    cumulants, ratio = np.empty(order), sigma / smoother.bandwidth
-    for i in range(len(base)):
-        mean_base, mean_offset, out[i, 0] = tilted_cumulants(smoother, base[i], offset[i], cumulants)
-        out[i, 1] = ratio * ratio * ((mean_base - base[i]) + (mean_offset - offset[i]))
+    done, columns, series = 0, FIRST_SCRATCH, np.empty((2, out.shape[1]))
+    while done < len(base):
+        done = _fill_rows(smoother, base, offset, done, np.empty((SCRATCH_ROWS, columns)), series, out)
+        columns *= 4
+
+
+@subroutine("contract")
+def _fill_rows(
+    smoother: Smoother, base: Floats, offset: Floats, start: int, scratch: Floats, series: Floats, out: Floats
+) -> int:
+    """Return the first row for which the scratch is too short."""
+    nodes, bandwidth, sigma = smoother.nodes, smoother.bandwidth, smoother.sigma
+    order, ratio, cumulants = out.shape[1] - 1, sigma / bandwidth, series[1]
+    least_cut = math.log(smoother.size / EPSILON)
+    for i in range(start, len(base)):
+        y = base[i] + offset[i]
+        right = count_below(nodes[POSITION], nodes.shape[1] - LANES, y)
+        distance = distance_to_nodes(nodes, right, y)
+        # Terms are dropped once below rounding even if all n lie there, with their leverage on the highest order.
+        cut = least_cut + order * math.log((4 + 2 * distance / bandwidth) * max(1.0, ratio))
+        reach = reach_from(smoother, y, distance, cut)
+        found = tilt(smoother, base[i], offset[i], right, y - reach, y + reach, distance, scratch)
+        if not found.nodes:
+            return i
+        weight = _cumulants(scratch, found.nodes, series[0], cumulants)
+        out[i, 0] = found.exponent + math.log(weight / (smoother.size * bandwidth)) - LOG_SQRT_TWO_PI
+        out[i, 1] = ratio * ratio * ((found.base - base[i]) + (found.offset + cumulants[1] * bandwidth - offset[i]))
         unit = sigma * ratio
         for k in range(2, order + 1):
             unit *= sigma * ratio
-            out[i, k] = unit * (cumulants[k - 1] - 1) + sigma * sigma if k == 2 else unit * cumulants[k - 1]
+            out[i, k] = unit * (cumulants[k] - 1) + sigma * sigma if k == 2 else unit * cumulants[k]
+    return len(base)
+
+
+@subroutine("contract")
+def _cumulants(scratch: Floats, count: int, moments: Floats, cumulants: Floats) -> float:
+    """Write c_k/a^k to cumulants[k], with the mean measured from the pivot. Return the total tilted weight."""
+    weights = firsts = filled(0.0)
+    for j in range(0, count, LANES):
+        weights, firsts = (
+            weights + load(scratch, TILTED, j),
+            firsts + load(scratch, TILTED, j) * load(scratch, APART, j),
+        )
+    weight = float(total(weights))
+    mean = cumulants[1] = total(firsts) / weight
+    for k in range(2, len(cumulants)):
+        sums = filled(0.0)
+        for j in range(0, count, LANES):
+            centred = load(scratch, APART, j) - mean
+            term = centred * (load(scratch, TERM, j) if k > 2 else load(scratch, TILTED, j) * centred)
+            store(scratch, TERM, j, term)
+            sums = sums + term
+        # κ_k = μ_k − Σ_i C(k − 1, i − 1) κ_i μ_(k−i), in which the mean takes no part.
+        cumulants[k] = moments[k] = total(sums) / weight
+        binomial = 1.0
+        for i in range(2, k - 1):
+            binomial *= (k - i + 1) / (i - 1)
+            cumulants[k] -= binomial * cumulants[i] * moments[k - i]
+    return weight
+
+
+@subroutine()
+def count_below(ascending: Floats, count: int, value: float) -> int:
+    low = 0
+    while count > 1:
+        half = count >> 1
+        low, count = low + half * (ascending[np.uint64(low + half - 1)] < value), count - half
+    return low + int(ascending[low] < value)
+
+
+@subroutine()
+def walk_to(nodes: Floats, index: int, value: float) -> int:
+    """Return the number of nodes below `value`, which should be near `index`."""
+    count = nodes.shape[1] - LANES
+    while index > 0 and not nodes[POSITION, index - 1] < value:
+        index = max(index - LANES, 0)
+    while True:
+        below = int(total(first_lanes(count - index, if_less(load(nodes, POSITION, index), value, 1.0, 0.0), 0.0)))
+        index += below
+        if below < LANES:
+            return index
+
+
+@subroutine()
+def distance_to_nodes(nodes: Floats, right: int, y: float) -> float:
+    """`right` nodes lie below y."""
+    left, right = max(right - 1, 0), min(right, nodes.shape[1] - LANES - 1)
+    return float(min(abs(y - nodes[POSITION, left]), abs(y - nodes[POSITION, right])))
+
+
+@subroutine()
+def reach_from(smoother: Smoother, y: float, distance: float, cut: float) -> float:
+    """Return at least the distance from y at which the kernel is e^−cut of that at the nearest node."""
+    margin = 2 * cut * smoother.bandwidth**2
+    reach = math.sqrt(distance * distance + margin) if distance < 1e150 else distance
+    return reach + 4 * EPSILON * (abs(y) + reach) + smoother.width
+
+
+@subroutine()
+def tilt(
+    smoother: Smoother,
+    base: float,
+    offset: float,
+    right: int,
+    low: float,
+    high: float,
+    distance: float,
+    scratch: Floats,
+) -> Tilt:
+    """Reweight the nodes in [low, high] at base + offset, below which `right` nodes lie.
+
+    They must serve points as far as `distance` from the data.
+    """
+    nodes, centres = smoother.nodes, smoother.centres
+    start, stop = walk_to(nodes, right, low), walk_to(nodes, right, high)
+    if distance > CELL_REACH * smoother.bandwidth and _any_compressed(nodes, start, stop):
+        start, stop = count_below(centres, len(centres), low), count_below(centres, len(centres), high)
+        if 2 * (stop - start) + LANES > scratch.shape[1]:
+            return Tilt(0, 0.0, 0.0, 0.0, 0.0, 0.0)
+        nodes, start, stop = scratch, 0, own_nodes(centres, smoother.moments, start, stop, smoother.width, scratch, 0)
+        right = count_below(nodes[POSITION], stop, base + offset)
+    if stop - start + LANES > scratch.shape[1]:
+        return Tilt(0, 0.0, 0.0, 0.0, 0.0, 0.0)
+
+    pivot, inverse = max(right - 1, start), 1 / smoother.bandwidth
+    if pivot < right < stop:
+        between = _distances(
+            nodes[BASE, right], nodes[OFFSET, right], nodes[BASE, pivot], nodes[OFFSET, pivot], base, offset
+        )
+        pivot = right if between < 0 else pivot
+    pivot_base, pivot_offset, masses = nodes[BASE, pivot], nodes[OFFSET, pivot], filled(0.0)
+    for j in range(start, stop, LANES):
+        bases, offsets = load(nodes, BASE, j), load(nodes, OFFSET, j)
+        apart = first_lanes(stop - j, ((bases - pivot_base) + (offsets - pivot_offset)) * inverse, 0.0)
+        exponents = apart * (_distances(bases, offsets, pivot_base, pivot_offset, base, offset) * (-0.5 * inverse))
+        weights = first_lanes(stop - j, load(nodes, WEIGHT, j), 0.0)
+        store(scratch, APART, j - start, apart)
+        store(scratch, EXPONENT, j - start, exponents)
+        store(scratch, TILTED, j - start, if_less(_UNDERFLOW, exponents, weights * exp(exponents), 0.0))
+        masses = masses + weights
+    exponent = -0.5 * (((pivot_base - base) + (pivot_offset - offset)) * inverse) ** 2
+    return Tilt(stop - start, pivot_base, pivot_offset, nodes[WEIGHT, pivot], exponent, total(masses))
+
+
+@subroutine()
+def _any_compressed(nodes: Floats, start: int, stop: int) -> bool:
+    flags = filled(0.0)
+    for j in range(start, stop, LANES):
+        flags = flags + first_lanes(stop - j, load(nodes, COMPRESSED, j), 0.0)
+    return bool(total(flags))
+
+
+@inlined
+def _distances(
+    bases: Lanes, offsets: Lanes, pivot_base: float, pivot_offset: float, base: float, offset: float
+) -> Lanes:
+    """Return (node − y) + (pivot − y), compensated: mid-gap it cancels, and the gap multiplies its error."""
+    (heads, tails), (head, tail) = _exact_difference(bases, base), _exact_difference(pivot_base, base)
+    return ((heads + head) + (tails + tail)) + ((offsets - offset) + (pivot_offset - offset))
+
+
+@inlined
+def _exact_difference(left: Lanes, right: float) -> tuple[Lanes, Lanes]:
+    """Knuth's two-sum: the rounded difference, and what the rounding lost."""
+    head = left - right
+    taken = left - head
+    return head, (left - (head + taken)) + (taken - right)
