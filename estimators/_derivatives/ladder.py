@@ -79,8 +79,8 @@ def descend(
             offset = np.minimum(PROBE_ROUNDINGS * f.epsilon / rtol * scale[rows], step / 8)[reached]
             reached[reached] = window.take(reached).predicts(offset, sample(rows[reached], offset[:, None])[:, 0])
             found.value[:, rows[reached]], found.error[:, rows[reached]] = value[:, reached], error[:, reached]
-        # Rounding only grows as the step falls.
-        hopeless = ((rounding >= target) & (truncation <= 2 * SAFETY * rounding)).any(axis=0)
+        # Rounding only grows as the step falls, but an infinite value at an outer node will drop out.
+        hopeless = (np.isfinite(rounding) & (rounding >= target) & (truncation <= 2 * SAFETY * rounding)).any(axis=0)
         going = ~reached & ~hopeless & np.isfinite(values[:, 0])
         rows, step, values = rows[going], step[going] * float(steps.ratio), values[going]
         if not rows.size or pairs == MOST_PAIRS:

@@ -320,3 +320,10 @@ def test_array_code_is_not_retried_after_an_error_of_its_own():
 
     with pytest.raises(MemoryError):
         est.derivative(runs_out, 0.5)
+
+
+@pytest.mark.parametrize("x", [0.3, 0.05])
+def test_with_rtol_a_step_onto_or_past_a_pole_costs_only_a_few_more_evaluations(x):
+    sizes = []
+    assert est.derivative(counted(np.log, sizes), x, rtol=1e-8).value == pytest.approx(1 / x, rel=1e-8)
+    assert sum(sizes) <= 24
