@@ -8,6 +8,7 @@ import mpmath
 import numdifftools
 import numpy as np
 from measure import best_times, duration, table
+from scipy.differentiate import derivative as scipy_derivative
 from scipy.signal import savgol_filter
 from scipy.special import log_ndtr, softmax
 
@@ -56,16 +57,39 @@ def accuracy_row(precision, order):
     return precision.__name__, order, *scores, f"{(share <= 1).mean():.0%}", f"{1 / np.median(share):.0f}×"
 
 
+def evaluations(job, f):
+    """Return `job(f)`, and the number of points at which it evaluated f."""
+    sizes = []
+    return job(lambda x: sizes.append(np.size(x)) or f(x)), sum(sizes)
+
+
+def tolerance_row(rtol):
+    """First derivatives, one point at a time."""
+    rng, rows = np.random.default_rng(0), []
+    for formula, start, stop in FUNCTIONS:
+        for x in rng.uniform(start, stop, 25):
+            with mpmath.workdps(30), np.errstate(all="ignore"):
+                truth, f = float(mpmath.diff(partial(formula, mpmath), x)), partial(formula, np)
+                ours, our_count = evaluations(partial(est.derivative, x=x, rtol=rtol), f)
+                theirs, their_count = evaluations(partial(scipy_derivative, x=x, tolerances={"rtol": rtol}), f)
+            our_error, their_error = abs(ours.value - truth), abs(theirs.df - truth)
+            met = our_error <= rtol * abs(truth), their_error <= rtol * abs(truth)
+            rows.append([our_count, their_count, *met, our_error <= ours.error, their_error <= theirs.error])
+    columns = np.array(rows).T
+    counts = (f"{np.median(column):.0f}, {column.mean():.1f}, {column.max()}" for column in columns[:2])
+    return rtol, *counts, *(f"{column.mean():.0%}" for column in columns[2:])
+
+
 def timed(ours, theirs):
     first, second = best_times(ours, theirs, budget=3)
     return duration(first), duration(second), f"{second / first:.1f}×"
 
 
 def speed_row(count, order):
-    x, sizes = np.linspace(0.3, -3, count), []
-    est.derivative(lambda y: sizes.append(y.size) or np.tanh(y), x, order)
+    x = np.linspace(0.3, -3, count)
+    _, total = evaluations(partial(est.derivative, x=x, order=order), np.tanh)
     times = timed(lambda: est.derivative(np.tanh, x, order), lambda: numdifftools.Derivative(np.tanh, n=order)(x))
-    return f"{count:,}", order, round(sum(sizes) / count), *times
+    return f"{count:,}", order, round(total / count), *times
 
 
 def filter_row(shape, window):
@@ -143,6 +167,10 @@ if __name__ == "__main__":
     table(
         ["points of tanh", "order", "evaluations a point", "`derivative`", "numdifftools", "speed-up"],
         (speed_row(count, order) for count in (1, 10_000) for order in (1, 2, 4, 8)),
+    )
+    table(
+        ["rtol", "evaluations: median, mean, most", "SciPy's", "within rtol", "SciPy", "errors covered", "SciPy's"],
+        map(tolerance_row, (1e-4, 1e-8, 1e-11)),
     )
     cases = [((10**6,), window) for window in (5, 11, 21, 101, 1001)] + [((1000,), 11), ((1000, 1000), 11)]
     table(
