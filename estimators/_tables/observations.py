@@ -99,8 +99,8 @@ class Observations:
                 f"none of the {seen:,} rows has a value for {' and '.join(map(repr, read))}; check the column names"
             )
         totals.refuse()
-        if used < seen:
-            self.notes = [f"{seen - used:,} of {seen:,} rows have a missing value, so their results are empty"]
+        missing = f"{seen - used:,} of {seen:,} rows have a missing value, so their results are empty"
+        self.notes = ([missing] if used < seen else []) + totals.notes()
 
     def _find(self, name: str | None, option: str, role: str) -> int:
         position = find_column(self.table.schema.names, name, option)

@@ -24,8 +24,8 @@ class WorkbookTable(TextTable):
             sheet = _choose_sheet(book, hints)
         except CalamineError as error:
             raise ValueError(
-                f"the input is a zip archive, or a workbook that is damaged or has a password ({error}); "
-                "unpack it, or save the table as CSV"
+                "the input is a zip archive, or a workbook that is damaged, has a password or has a stray cell far "
+                f"from its table ({error}); unpack it, or save the table as CSV"
             ) from None
         self._sheet = sheet.name
         _save_as_csv(sheet, scratch, hints.decimal or ".")

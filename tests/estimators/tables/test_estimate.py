@@ -134,6 +134,11 @@ def test_missing_rows_stay_with_empty_results_and_are_counted():
     assert "2 of 4 rows have a missing value" in result.stderr
 
 
+def test_a_last_row_with_only_the_label_of_a_total_is_pointed_out():
+    said = run("-", *NORMAL, "--quiet", stdin="firm,y\nShell,-3\nEni,4\nTotal,-2\n").stderr
+    assert "note: line 4, 'Total', is taken as an observation" in said
+
+
 @pytest.mark.parametrize("output", ["out.csv", "out.tsv", "out.CSV.gz", "out.parquet"])
 def test_other_columns_pass_through_untouched(folder, output):
     cells = ["007", "1.50", "1e5", "NA", "", " padded ", "a,b", 'say "hi"', "two\r\nlines", "a\tb", "-1+1", "Zoë 中"]

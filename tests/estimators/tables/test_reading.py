@@ -212,6 +212,8 @@ def test_an_ambiguous_table_is_refused_until_an_option_settles_it(read, content,
         (CLEAN + "Total (all),31.25,\n", {}, r"line 5, 'Total \(all\)', sums up the rows above it"),
         (CLEAN + "Grand total,31.25,\nCount,3,\n", {}, "line 5, 'Grand total', sums up"),
         (CLEAN + "Overall (I2 = 99%),2.37,0.44\n", {"se_column": "se"}, "line 5, 'Overall.* sums up"),
+        (CLEAN + "Total (95% CI),9.6,5\n", {"se_column": "se"}, "line 5, 'Total.* sums up"),
+        (CLEAN.replace("c,", "Subtotal (95% CI),1.1,0.4\nc,"), {}, "line 4, 'Subtotal.* sums up"),
         (CLEAN.replace("a,", "All sites,31.25,1\na,"), {}, "line 2, 'All sites', sums up the rows below it"),
         (lzma.compress(CLEAN.encode())[:-20], {}, "cut short or damaged"),
         (b"ARROW1\0\0", {}, "an Arrow or Feather file"),
@@ -251,8 +253,12 @@ def test_a_last_row_that_is_merely_called_total_is_data(read):
 
 @pytest.mark.parametrize(
     "content",
-    ["of,y\nmean,1\nmean,3\nmean,2\n", "id,y\na,170.1\nb,170.9\nc,170.2\nMean Girls,170.8\n"],
-    ids=["every row has the word", "every row is near the mean"],
+    [
+        "of,y\nsubtotal,1\nwide,3\nsubtotal,5\nwide,9\n",
+        "of,y\nmean,1\nmean,3\nmean,2\n",
+        "id,y\na,170.1\nb,170.9\nc,170.2\nMean Girls,170.8\n",
+    ],
+    ids=["the word is a kind", "every row has the word", "every row is near the mean"],
 )
 def test_an_ordinary_row_is_not_taken_for_a_mean(read, content):
     assert all(read(content)[2])
