@@ -39,11 +39,11 @@ class DenoiserReport:
     """Pairs of neighbouring points between which m certainly increases."""
 
     def __str__(self) -> str:
+        instead = "" if self.satisfied or not self.rises else f" m rises between {self.rises:,} pair(s) of them."
         return (
             f"No moment inequality up to order {self.order} fails at {self.points:,} point(s): {self.satisfied:,} hold "
-            f"and {self.undecided:,} are within their numerical error of equality. Between the points m is smooth, and "
-            f"rises {self.rises:,} time(s). This is a necessary condition for a posterior mean, not a proof that m is "
-            "one."
+            f"and {self.undecided:,} are within their numerical error of equality.{instead} This is a necessary "
+            "condition for a posterior mean, not a proof that m is one."
         )
 
 
