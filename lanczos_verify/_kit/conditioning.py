@@ -18,7 +18,7 @@ from estimators import limits
 from lanczos_verify._balls.precision import ball, working
 from lanczos_verify._balls.quadrature.arithmetic import Points
 from lanczos_verify._kit.hankel import central_moments
-from lanczos_verify._kit.landmarks import exponent, landmarks, least_gap
+from lanczos_verify._kit.landmarks import decay_rate, exponent, landmarks, least_gap
 from lanczos_verify._kit.problems import ROUNDINGS, cumulant_majorants
 from lanczos_verify._language import names
 from lanczos_verify._language.parse import Source
@@ -151,7 +151,9 @@ class _Point:
     def _shift(self) -> arb:
         """How far y, and each value of X, may have moved."""
         largest = abs(ball(self.exact_y)).max(abs(self._cumulants[0])).max(self._prior_size)
-        return self.rounding * (largest + self._absolute_moments[1] + self.sigma)
+        return self.rounding * (
+            largest + self._absolute_moments[1] + self.sigma + self.sigma**2 * decay_rate(self.prior)
+        )
 
     @cached_property
     def _log_weight_error(self) -> arb:

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from lanczos_verify.priors import Gamma, Mixture, Prior, StudentT
+from lanczos_verify.priors import Exponential, Gamma, Laplace, Mixture, Prior, StudentT
 
 
 @lru_cache(maxsize=4)
@@ -36,3 +36,12 @@ def exponent(prior: Prior) -> float:
     if isinstance(prior, Mixture):
         return max(map(exponent, prior.priors))
     return float(prior.df if isinstance(prior, StudentT) else prior.shape if isinstance(prior, Gamma) else 0)
+
+
+def decay_rate(prior: Prior) -> float:
+    """Return the rate λ of an exponential tail, under which the posterior is a normal law about y − σ²λ, cut off."""
+    if isinstance(prior, Mixture):
+        return max(map(decay_rate, prior.priors))
+    if isinstance(prior, Laplace | Gamma):
+        return 1 / float(prior.scale)
+    return float(prior.rate) if isinstance(prior, Exponential) else 0.0

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from scipy.special import expit, logit, ndtr
+from scipy.special import erfcx, expit, log_ndtr, logit, ndtr
 from scipy.stats import truncnorm
 
 import estimators as est
@@ -15,7 +15,7 @@ import lanczos_verify as lv
 from lanczos_verify._kit.posterior import PosteriorCheck
 from lanczos_verify._kit.precision import Precision
 from lanczos_verify._kit.search import Mismatch, search
-from lanczos_verify.priors import Cauchy, Discrete, Gamma, Mixture, Normal, Pam, SpikeAndSlab, Uniform
+from lanczos_verify.priors import Cauchy, Discrete, Exponential, Gamma, Mixture, Normal, Pam, SpikeAndSlab, Uniform
 
 CASES = {case.name: case for case in runpy.run_path(Path(__file__).parents[2] / "benchmarks/kit_styles.py")["CASES"]}
 MOMENTS = ["kappa_1", "kappa_2"]
@@ -111,6 +111,17 @@ def test_ranges_of_lists_and_ranges_in_units_of_sigma():
         assert weights.min() >= 0.01 and weights.sum() == pytest.approx(1)
         assert abs(atoms[0]) / problem.sigma < 5.001 and np.abs(atoms - problem.y).min() / problem.sigma < 4.001
         assert (np.abs(np.diff(atoms) / problem.sigma - 1.5) < 0.501).all()
+
+
+def test_a_mean_by_erfcx_passes_and_one_by_a_difference_of_logarithms_fails():
+    def mean(hazard):
+        return lambda y, sigma, rate: y - sigma**2 * rate + sigma * hazard(sigma * rate - y / sigma)
+
+    lv.check_posterior(mean(lambda z: np.sqrt(2 / np.pi) / erfcx(z / 2**0.5)), Exponential, "kappa_1", examples=60)
+    with pytest.raises(AssertionError, match="kappa_1 is"):
+        lv.check_posterior(
+            mean(lambda z: np.exp(-z * z / 2 - log_ndtr(-z)) / np.sqrt(2 * np.pi)), Exponential, "kappa_1"
+        )
 
 
 def test_a_family_may_be_any_function():
