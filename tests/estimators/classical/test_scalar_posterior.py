@@ -74,6 +74,39 @@ def test_peaks_too_narrow_to_rule_out_are_refused_until_they_are_named(places):
     assert found.mean == pytest.approx(posterior_on_a_floor(places, 1e-5), rel=1e-7)
 
 
+@pytest.mark.parametrize(
+    "log_likelihood",
+    [
+        lambda x: np.log(0.9 * stats.norm.pdf(1234.5, x, 1e-5) + 0.1 * stats.uniform.pdf(x, -3000, 6000)),
+        lambda x: math.log(math.exp(normal(1234.5, 1e-5)(x)) + 2e-5 * (abs(x) < 3000)),
+        blend(0.9, normal(1234.5, 1e-5), normal(300, 1e4)),
+    ],
+    ids=["a floor that ends", "the same in scalar code", "a sloping floor"],
+)
+def test_an_unseen_peak_on_other_floors_is_refused(log_likelihood):
+    with pytest.raises(classical.ConvergenceError, match="cannot be ruled out"):
+        classical.posterior_mean(normal(0, 1000), log_likelihood)
+
+
+def test_a_narrow_peak_on_the_flank_of_a_wide_one_is_found():
+    found = classical.posterior_mean(normal(0, 1), blend(0.9, normal(-2.3321, 6e-5), normal(1, 0.7)))
+    peak, wide = 0.9 * math.exp(normal(0, 1)(-2.3321)), 0.1 * math.exp(normal(0, 1.49**0.5)(1))
+    assert found.mean == pytest.approx((-2.3321 * peak + wide / 1.49) / (peak + wide), rel=1e-6)
+
+
+@pytest.mark.parametrize(("ends", "level"), [((-2, 3), 0), ((0.5, 1.5), -0.7)], ids=["censored", "uniform noise"])
+def test_a_likelihood_that_is_only_a_range_is_not_refused(ends, level):
+    found = classical.posterior_mean(normal(0, 1), lambda x: np.where((ends[0] < x) & (x < ends[1]), level, -np.inf))
+    assert found.mean == pytest.approx(stats.truncnorm(*ends).mean(), rel=1e-8)
+
+
+def test_underflow_alone_is_no_ground_for_refusal():
+    # A wild observation's term underflows all over the prior, and so does the square of a tiny residual.
+    outlier = classical.posterior_mean(normal(0, 1), blend(0.9, normal(1e3, 1), normal(1e3, 1e3)))
+    assert outlier.mean == pytest.approx(1e3 / (1 + 1e6), rel=1e-6)
+    assert classical.posterior_mean(normal(1, 1), normal(1e-157, 3)).mean == pytest.approx(0.9, rel=1e-9)
+
+
 def test_a_narrow_peak_on_a_gently_sloping_floor_is_found():
     found = classical.posterior_mean(normal(0, 1000), blend(0.9, normal(1234.5, 0.01), normal(0, 1e4)))
     peak, floor = 0.9 * math.exp(normal(0, 1000)(1234.5)), 0.1 * math.exp(normal(0, math.hypot(1000, 1e4))(0))
