@@ -1,6 +1,9 @@
 """Kde and Lanczos: the tuned path against mpmath, and mpmath against the certified and symbolic references."""
 
+import pickle
+from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
+from functools import partial
 
 import mpmath
 import numpy as np
@@ -13,6 +16,7 @@ from scipy import special
 import estimators as est
 import lanczos_verify as lv
 from estimators._numerics.lanes import LANES
+from estimators._paper import equations
 from estimators._paper.tuned import cells
 from estimators._summary.bins import Bins
 from estimators._summary.summary import KEPT_ROWS
@@ -86,6 +90,46 @@ def test_mpmath_path_has_the_digits_asked_for(at):
         ):
             assert isinstance(value, mpmath.mpf)
             assert abs(value / truth.mid - 1) < 1e-30
+
+
+@pytest.mark.parametrize("at", [Fraction(1, 3), 4.75, -40], ids=["in the bulk", "in a gap", "far outside"])
+def test_mpmath_path_has_the_digits_of_the_plain_transcription(at):
+    y, sigma, bandwidth, step = [*Z[:8].tolist(), float(Z[0]), 8.5], Fraction(7, 10), 0.5, Fraction(9, 10)
+    density = partial(equations.kernel_density, sample=y, bandwidth=bandwidth)
+    mean = partial(equations.posterior_mean, density=density, sigma=sigma)
+    found = est.fit(y, sigma, est.Lanczos(bandwidth, step, digits=20)).cumulants(at)
+    for order, value in enumerate(found, start=1):
+        plain = equations.cumulant(at, mean, order, sigma, step, digits=25)
+        assert abs(plain - value) <= 1e-20 * abs(plain)
+
+
+def test_one_precise_fit_serves_threads_and_leaves_the_precision_alone():
+    def fitted():
+        return est.fit(Z[:50], 1, est.Lanczos(digits=15))
+
+    points = [0.3, 0.4, 5, -5]
+    with ThreadPoolExecutor(4) as pool:
+        found = list(pool.map(partial(fitted().cumulants, order=2), points))
+    assert np.array_equal(np.transpose(found), fitted().cumulants(points, order=2))
+    assert mpmath.mp.dps == 15
+
+
+@pytest.mark.parametrize(
+    ("y", "sigma", "method"),
+    [
+        (Z, 0.7, est.Kde()),
+        (np.append(binned(Z), 1e9), 1, est.Lanczos(step=0.3)),
+        ([Fraction(1, 3), 10**20 + 1, mpmath.mpf(2) / 3, 0.1], Fraction(7, 10), est.Lanczos(Fraction(1, 3), digits=20)),
+    ],
+    ids=["rows", "bins", "exact numbers"],
+)
+def test_a_saved_or_pickled_fit_gives_the_same_bits(y, sigma, method, tmp_path):
+    fitted, at = est.fit(y, sigma, method), [-3, 0.25]
+    fitted.save(tmp_path / "fit.json")
+    for again in est.load(tmp_path / "fit.json"), pickle.loads(pickle.dumps(fitted)):
+        assert repr(again) == repr(fitted)
+        assert np.array_equal(again.cumulants(at), fitted.cumulants(at))
+        assert np.array_equal(again.log_density(at), fitted.log_density(at))
 
 
 def test_the_step_in_a_huge_gap_is_placed_exactly():

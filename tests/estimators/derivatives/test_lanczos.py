@@ -1,6 +1,7 @@
 """Equation (5): NumPy against mpmath against SymPy."""
 
 import math
+from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
 
 import mpmath
@@ -97,6 +98,16 @@ def test_every_digit_asked_for_is_right(order, step, digits):
     assert mpmath.mp.dps == 15
     with mpmath.workdps(digits + 20):
         assert agrees(value, mpmath.hyp0f1(order + 1.5, mpmath.mpf(step) ** 2 / 4), digits)
+
+
+def test_threads_get_the_same_digits_and_leave_the_precision_alone():
+    def at(x):
+        return est.lanczos_derivative(mpmath.tanh, x, 2, step=0.5, digits=40 if x > 0 else 12)
+
+    points = [0.3, -0.4, 0.9, -1.1] * 4
+    with ThreadPoolExecutor(2) as pool:
+        assert list(pool.map(at, points)) == list(map(at, points))
+    assert mpmath.mp.dps == 15
 
 
 def test_a_tiny_term_under_a_constant_keeps_its_digits():
