@@ -10,7 +10,7 @@ EXACT_ORDER = 32
 """Closed forms other than the normal's, in which κ_k has a term for each partition of k: 8,349 at this order."""
 
 DIGITS = 10_000
-"""Digits asked of mpmath or of ball arithmetic."""
+"""Digits asked of ball arithmetic."""
 
 AVERAGE_DIGITS = 500
 """Digits of a certified average or range, under a prior whose posterior has a closed form."""
@@ -18,8 +18,14 @@ AVERAGE_DIGITS = 500
 INTEGRATED_AVERAGE_DIGITS = 60
 """The same under a prior whose posterior is integrated at every y."""
 
+OPERATOR_DIGITS = 2_000
+"""Digits of `lanczos_derivative`, whose quadrature costs about their cube."""
+
+ESTIMATOR_DIGITS = 500
+"""Digits of `Lanczos`, which also sums a series at each node of that quadrature."""
+
 PRECISE_ROWS = 1_000_000
-"""Observations for `Lanczos(digits=)`, which visits each one at every quadrature node."""
+"""Observations for `Lanczos(digits=)`, which takes each through a series in long integers."""
 
 STEP = 10**12
 """The step of `Lanczos` in float64, in bandwidths."""

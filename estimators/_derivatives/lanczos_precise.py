@@ -37,7 +37,7 @@ def precise_lanczos_derivative(f: Function, x: Any, order: int, step: Any, digit
     """Apply the operator to a user's f, which computes at mpmath's own precision."""
     require_callable("f", f)
     order = whole_number("order", order, least=0, most=limits.PRECISE_ORDER)
-    digits = whole_number("digits", digits, least=1, most=limits.DIGITS)
+    digits = whole_number("digits", digits, least=1, most=limits.OPERATOR_DIGITS)
     if _real("step", step, arithmetic(digits)) <= 0:
         raise ValueError(f"step is {step}; it must be positive and finite")
 

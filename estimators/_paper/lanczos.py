@@ -35,7 +35,7 @@ class Lanczos(Kde):
         if self.step is not None:
             positive_number("step", self.step)
         if self.digits is not None:
-            whole_number("digits", self.digits, least=1, most=limits.DIGITS)
+            whole_number("digits", self.digits, least=1, most=limits.ESTIMATOR_DIGITS)
 
     def step_for(self, sigma: float, count: int, order: int) -> float:
         """Return the step h that estimates κ_order."""

@@ -56,7 +56,11 @@ def assess(
     rng = np.random.default_rng(whole_number("seed", seed, least=0, most=2**128))
     first = _error(estimator, simulate(rng), 0)
     bound = None if information is None else _inverse(information, len(first))
-    errors = np.array([first, *(_error(estimator, simulate(rng), trial) for trial in range(1, trials))])
+    errors = np.tile(first, (trials, 1))
+    for trial in range(1, trials):
+        if len(error := _error(estimator, simulate(rng), trial)) != len(first):
+            raise ValueError(f"the truth has {len(error)} entries in trial {trial} but {len(first)} in trial 0")
+        errors[trial] = error
 
     # Fourth powers overflow long before the covariance does, so work in units of the largest error.
     unit = np.where(errors.any(axis=0), np.abs(errors).max(axis=0), 1)

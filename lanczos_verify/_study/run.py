@@ -82,17 +82,22 @@ def study(
         targets = {size: reference.targets(size, grid) for size, grid in grids.items()}
         if executor is None:
             executor = stack.enter_context(ThreadPoolExecutor(usable_cores()))
-        results = stack.enter_context(closing(simulate(experiment, grids, replicates, executor, advance)))
+
+        def score(size: int, curves: Floats) -> Floats:
+            return _largest(curves - np.array([targets[size].truth, targets[size].limit]))
+
+        results = stack.enter_context(closing(simulate(experiment, grids, replicates, executor, advance, score)))
         for size in counts:
-            example, estimates = next(results)
-            errors.append(_largest(estimates - targets[size].truth).T)
-            rows += _rows(experiment, size, grids[size], targets[size], estimates, errors[-1])
+            example, scores = next(results)
+            whole, sampling = scores.transpose(1, 2, 0)
+            errors.append(whole)
+            rows += _rows(experiment, size, grids[size], targets[size], whole, sampling)
     rows.sort(key=lambda row: row.order)
     return Study(experiment, counts, float(level), rows, np.stack(errors, axis=1), example)
 
 
 def _rows(
-    experiment: Experiment, size: int, grid: Floats, targets: Targets, estimates: Floats, errors: Floats
+    experiment: Experiment, size: int, grid: Floats, targets: Targets, errors: Floats, sampling_errors: Floats
 ) -> Iterator[Row]:
     for index, order in enumerate(experiment.orders):
         yield Row(
@@ -103,7 +108,7 @@ def _rows(
             standard_error=float(standard_error(errors[index])),
             kernel_bias=float(_largest(targets.limit[index] - targets.smoothed[index])),
             lanczos_bias=float(_largest(targets.smoothed[index] - targets.truth[index])),
-            sampling_error=float(_largest(estimates[:, index] - targets.limit[index]).mean()),
+            sampling_error=float(sampling_errors[index].mean()),
             bound=theorem_bound(experiment.sigma, size, order),
         )
 

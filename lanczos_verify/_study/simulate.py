@@ -63,9 +63,11 @@ def simulate(
     replicates: int,
     executor: Executor,
     advance: Callable[[int], None],
+    score: Callable[[int, Floats], Floats],
 ) -> Generator[tuple[est.Summary, Floats], None, None]:
-    """Yield, for each sample size in `grids`, one summary and the estimates shaped (replicates, orders, points).
+    """Yield, for each sample size in `grids`, one summary and each replicate's score.
 
+    `score` takes the size and an estimate shaped (orders, points), so that no estimate is kept.
     `advance` hears of the draws as they are made.
     """
     runs = [(size, replicate) for size in grids for replicate in range(replicates)]
@@ -89,8 +91,8 @@ def simulate(
         closing(_in_order(executor, experiment.estimate, fitting_tasks(parts))) as estimates,
     ):
         for size in grids:
-            curves = np.array(list(islice(estimates, replicates)))
-            yield examples.pop(size), curves
+            scores = np.array([score(size, curves) for curves in islice(estimates, replicates)])
+            yield examples.pop(size), scores
 
 
 def _in_order(executor: Executor, work: Callable[..., T], tasks: Iterable[tuple[Any, ...]]) -> Generator[T, None, None]:
