@@ -36,7 +36,7 @@ class NormalPrior(PriorMethod):
     student_rounds: ClassVar[int] = 50
 
     def estimate(self, sample: "WeightedSample") -> PriorEstimate:
-        model = _Model(sample)
+        model = _NormalMarginal(sample)
         variance = model.best_variance()
         return PriorEstimate(model.normal(model.profile(variance).mean, variance), model.predictive, model.plausible)
 
@@ -51,7 +51,7 @@ class _Profile:
     slope: float
 
 
-class _Model:
+class _NormalMarginal:
     """The likelihood of (μ, τ²), about the weighted mean of y and in units of the typical noise."""
 
     def __init__(self, sample: "WeightedSample") -> None:

@@ -92,7 +92,7 @@ def _integrand(f: Callable[[Real], Real], x: Real, step: Real, order: int, t: Re
 
 
 @dataclass
-class _Panel:
+class _PrecisePanel:
     centre: Real
     radius: Real
     samples: list[Sample]
@@ -102,7 +102,7 @@ class _Panel:
         self.integral = self.radius * self.radius.context.fdot(weights, [product for _, product in self.samples])
         self.error = self._error(self.samples)
 
-    def __lt__(self, other: "_Panel") -> bool:
+    def __lt__(self, other: "_PrecisePanel") -> bool:
         return bool(self.error > other.error)
 
     def _error(self, samples: list[Sample]) -> Real:
@@ -110,11 +110,11 @@ class _Panel:
         return 2 * self.radius * max(map(_chebyshev_tail, zip(*samples, strict=True)))
 
     @classmethod
-    def sample(cls, integrand: Callable[[Real], Sample], centre: Real, radius: Real, degree: int) -> "_Panel":
+    def sample(cls, integrand: Callable[[Real], Sample], centre: Real, radius: Real, degree: int) -> "_PrecisePanel":
         nodes = _cosines(degree, radius.context)[: degree + 1]
         return cls(centre, radius, [integrand(centre + radius * node) for node in nodes])
 
-    def refine(self, integrand: Callable[[Real], Sample]) -> list["_Panel"]:
+    def refine(self, integrand: Callable[[Real], Sample]) -> list["_PrecisePanel"]:
         degree, mp = len(self.samples) - 1, self.radius.context
         if degree < 4 * mp.dps and self._error(self.samples[::2]) > SMOOTH_GAIN * self.error:
             nodes = _cosines(2 * degree, mp)[: 2 * degree + 1]
@@ -122,9 +122,9 @@ class _Panel:
                 integrand(self.centre + self.radius * node) if index % 2 else self.samples[index // 2]
                 for index, node in enumerate(nodes)
             ]
-            return [_Panel(self.centre, self.radius, samples)]
+            return [_PrecisePanel(self.centre, self.radius, samples)]
         half = self.radius / 2
-        return [_Panel.sample(integrand, self.centre + side * half, half, LEAST_DEGREE) for side in (-1, 1)]
+        return [_PrecisePanel.sample(integrand, self.centre + side * half, half, LEAST_DEGREE) for side in (-1, 1)]
 
 
 def _integrate(integrand: Callable[[Real], Sample], order: int, digits: int, depth: int) -> tuple[Real, bool]:
@@ -134,7 +134,7 @@ def _integrate(integrand: Callable[[Real], Sample], order: int, digits: int, dep
     digits is returned as 0.
     """
     mp = arithmetic(depth + GUARD_DIGITS)
-    first = _Panel.sample(integrand, mp.zero, mp.one, 2 ** (2 * order + LEAST_DEGREE).bit_length())
+    first = _PrecisePanel.sample(integrand, mp.zero, mp.one, 2 ** (2 * order + LEAST_DEGREE).bit_length())
     panels, integral, error = [first], first.integral, first.error
     size, evaluations = max(abs(value) for value, _ in first.samples), 0
     relative, absolute = mp.mpf(10) ** -(digits + 1), mp.mpf(10) ** -depth

@@ -23,12 +23,12 @@ def normal_density(value: sp.Expr, variance: sp.Expr) -> sp.Expr:
     return sp.exp(-(value**2) / (2 * variance)) / sp.sqrt(2 * sp.pi * variance)
 
 
-class Posterior:
+class SymbolicPosterior:
     """The law of X given Y = `point` under noise of the given covariance, with derivatives of f up to `depth`.
 
     In one dimension the symbol r_k stands for f^(k) / f. In more, r_12 stands for ∂₁∂₂f / f.
 
-    >>> posterior = Posterior([y], sp.Matrix([[sigma**2]]), depth=2)
+    >>> posterior = SymbolicPosterior([y], sp.Matrix([[sigma**2]]), depth=2)
     >>> posterior.moment([0]).as_expr()
     r_1*sigma**2 + y
     """
@@ -90,8 +90,8 @@ def cumulants_from_moments(moments: Sequence[sp.Expr]) -> list[sp.Expr]:
 
 
 @cache
-def _scalar_posterior() -> Posterior:
-    return Posterior([y], sp.Matrix([[sigma**2]]), depth=EXPLICIT_ORDERS)
+def _scalar_posterior() -> SymbolicPosterior:
+    return SymbolicPosterior([y], sp.Matrix([[sigma**2]]), depth=EXPLICIT_ORDERS)
 
 
 def _ratio_name(index: tuple[int, ...], dimension: int) -> sp.Symbol:

@@ -15,7 +15,7 @@ ON_A_TABLE = "argued for every law; the identity is checked for every law on a 3
 ON_BLOCKS = "every dimension, in non-commuting blocks, and again with symbolic 2 × 2 matrices"
 
 
-class Table(NamedTuple):
+class JointLaw(NamedTuple):
     """A law on finitely many points: P(X = values[i], Y = j) is proportional to weights[i, j]."""
 
     weights: sp.Matrix
@@ -34,17 +34,17 @@ class Table(NamedTuple):
         return self.weights[:, j].dot(self.values) / sum(self.weights[:, j])
 
 
-Rule: TypeAlias = Callable[[Table, int], sp.Expr]
+Rule: TypeAlias = Callable[[JointLaw, int], sp.Expr]
 """An estimate of X for each value of Y."""
 
-TABLE = Table(sp.Matrix(3, 2, sp.symbols("p1:4(1:3)", positive=True)))
+TABLE = JointLaw(sp.Matrix(3, 2, sp.symbols("p1:4(1:3)", positive=True)))
 
 
-def ignoring_y(table: Table, j: int) -> sp.Expr:
+def ignoring_y(table: JointLaw, j: int) -> sp.Expr:
     return table.mean(lambda x, _: x)
 
 
-def ignoring_the_prior(table: Table, j: int) -> sp.Expr:
+def ignoring_the_prior(table: JointLaw, j: int) -> sp.Expr:
     likelihoods = sp.Matrix([table.weights[i, j] / sum(table.weights[i, :]) for i in range(table.weights.rows)])
     return likelihoods.dot(table.values) / sum(likelihoods)
 

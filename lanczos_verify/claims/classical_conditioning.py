@@ -11,8 +11,8 @@ from ._classical_laws import (
     ON_A_TABLE,
     TABLE,
     E,
+    JointLaw,
     Rule,
-    Table,
     X,
     Y,
     generic,
@@ -27,7 +27,7 @@ x, y = sp.symbols("x y", real=True)
 JOINT, MARGINAL = sp.Function("p", positive=True)(x, y), sp.Function("p_Y", positive=True)(y)
 PRIOR = sp.Function("p_X", positive=True)(x)
 POSTERIOR, LIKELIHOOD = Label("p(x | y)", r"p(x \mid y)"), Label("p(y | x)", r"p(y \mid x)")
-INDEPENDENT = Table(sp.Matrix(sp.symbols("p1:4", positive=True)) * sp.Matrix(sp.symbols("q1:3", positive=True)).T)
+INDEPENDENT = JointLaw(sp.Matrix(sp.symbols("p1:4", positive=True)) * sp.Matrix(sp.symbols("q1:3", positive=True)).T)
 
 
 @claim(
@@ -71,7 +71,7 @@ def bayes_rule(work: Work, weight: Callable[[sp.Expr, sp.Expr], sp.Expr] = sp.Mu
     scope=ON_A_TABLE,
     faults={"a conditional mean that ignores the prior": {"rule": ignoring_the_prior}},
 )
-def smoothing(work: Work, rule: Rule = Table.conditional_mean) -> None:
+def smoothing(work: Work, rule: Rule = JointLaw.conditional_mean) -> None:
     work.step(
         "In the outer mean, p(y) cancels the denominator of p(x|y). Fubini's theorem turns what is left into E(X).",
         equation(E(CONDITIONAL_MEAN), sp.Integral(x * JOINT, x, y)),
@@ -93,7 +93,7 @@ def smoothing(work: Work, rule: Rule = Table.conditional_mean) -> None:
     scope=ON_A_TABLE,
     faults={"E(X) for E(X|Y), which is orthogonal only to constants": {"rule": ignoring_y}},
 )
-def orthogonality(work: Work, rule: Rule = Table.conditional_mean) -> None:
+def orthogonality(work: Work, rule: Rule = JointLaw.conditional_mean) -> None:
     work.step("Given Y, h(Y) is a constant and the error has mean 0. The smoothing property removes the condition.")
     h = generic("h", 2)
     work.equal(
@@ -113,7 +113,7 @@ def orthogonality(work: Work, rule: Rule = Table.conditional_mean) -> None:
     scope=ON_A_TABLE,
     faults={"independence not assumed": {"table": TABLE}},
 )
-def independence(work: Work, table: Table = INDEPENDENT) -> None:
+def independence(work: Work, table: JointLaw = INDEPENDENT) -> None:
     work.step("The joint density is a product, so p(y) cancels.", equation(POSTERIOR, PRIOR))
     work.equal(
         "On a table of products, every conditional mean is the mean.",
@@ -135,7 +135,7 @@ def independence(work: Work, table: Table = INDEPENDENT) -> None:
         "the mean under the likelihood alone": {"rule": ignoring_the_prior},
     },
 )
-def conditional_mean_is_best(work: Work, rule: Rule = Table.conditional_mean) -> None:
+def conditional_mean_is_best(work: Work, rule: Rule = JointLaw.conditional_mean) -> None:
     guess, mean, variance = sp.symbols("g m v", real=True)
     work.equal(
         "Given y, let X have mean m and variance v. The posterior MSE of a guess g is E(X²|y) − 2gm + g².",
@@ -146,7 +146,7 @@ def conditional_mean_is_best(work: Work, rule: Rule = Table.conditional_mean) ->
     estimator, best = sp.Function("g")(Y), rule(TABLE, 0)
     work.equal(
         "On a table, given y, the excess error of any guess is its squared distance from the conditional mean.",
-        Table(TABLE.weights[:, 0]).mean(lambda value, _: (value - guess) ** 2 - (value - best) ** 2),
+        JointLaw(TABLE.weights[:, 0]).mean(lambda value, _: (value - guess) ** 2 - (value - best) ** 2),
         (guess - best) ** 2,
         by=rational,
         show=equation(E((X - estimator) ** 2), E((X - CONDITIONAL_MEAN) ** 2) + E((estimator - CONDITIONAL_MEAN) ** 2)),
@@ -160,10 +160,10 @@ def conditional_mean_is_best(work: Work, rule: Rule = Table.conditional_mean) ->
     assumptions=["X has a finite variance"],
     scope=ON_A_TABLE,
     faults={
-        "unbiased given X too, as in the non-Bayesian sense": {"law": Table(TABLE.weights[0, :], TABLE.values[:1])}
+        "unbiased given X too, as in the non-Bayesian sense": {"law": JointLaw(TABLE.weights[0, :], TABLE.values[:1])}
     },
 )
-def unbiased(work: Work, law: Table = TABLE) -> None:
+def unbiased(work: Work, law: JointLaw = TABLE) -> None:
     work.step("It is E(X|Y), so this is the smoothing property. The mean is over both X and Y.")
     guesses = generic("g", 2)
     risk = TABLE.mean(lambda value, j: (value - guesses[j]) ** 2)

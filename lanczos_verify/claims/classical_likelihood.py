@@ -10,7 +10,7 @@ from .._theory.family import Family, Support
 from .._theory.likelihood import maximum_likelihood_estimator, score
 from .._theory.notation import Label, at_least, equation
 from . import Work, claim
-from ._classical_laws import TABLE, E, Table, generic, rational, symmetric
+from ._classical_laws import TABLE, E, JointLaw, generic, rational, symmetric
 
 POSITION = 63
 
@@ -19,7 +19,7 @@ ESTIMATE, INFORMATION, MSE = Label("x̂", r"\hat x"), sp.Symbol("J", positive=Tr
 REGULAR = ["the support does not depend on x", "derivatives in x pass under the integral over y"]
 
 
-class Model(NamedTuple):
+class ParametricLaw(NamedTuple):
     """A density in y, and an unbiased estimator of x."""
 
     name: str
@@ -30,12 +30,14 @@ class Model(NamedTuple):
 
 _real, _count = sp.Symbol("y", real=True), sp.Symbol("y", integer=True)
 MODELS = (
-    Model("exponential law of mean x", sp.exp(-y / x) / x, (y, 0, sp.oo), y),
-    Model("Poisson law of mean x", x**_count * sp.exp(-x) / sp.factorial(_count), (_count, 0, sp.oo), _count),
-    Model("Laplace law of location x", sp.exp(-abs(_real - x)) / 2, (_real, -sp.oo, sp.oo), _real),
-    Model("Rayleigh law of scale x", y * sp.exp(-((y / x) ** 2) / 2) / x**2, (y, 0, sp.oo), y * sp.sqrt(2 / sp.pi)),
+    ParametricLaw("exponential law of mean x", sp.exp(-y / x) / x, (y, 0, sp.oo), y),
+    ParametricLaw("Poisson law of mean x", x**_count * sp.exp(-x) / sp.factorial(_count), (_count, 0, sp.oo), _count),
+    ParametricLaw("Laplace law of location x", sp.exp(-abs(_real - x)) / 2, (_real, -sp.oo, sp.oo), _real),
+    ParametricLaw(
+        "Rayleigh law of scale x", y * sp.exp(-((y / x) ** 2) / 2) / x**2, (y, 0, sp.oo), y * sp.sqrt(2 / sp.pi)
+    ),
 )
-UNIFORM = Model("uniform law on (0, x)", 1 / x, (y, 0, x), 2 * y)
+UNIFORM = ParametricLaw("uniform law on (0, x)", 1 / x, (y, 0, x), 2 * y)
 
 
 @claim(
@@ -92,7 +94,7 @@ def linear_gaussian_mle(
 )
 def mse_decomposition(work: Work, cost: Callable[[sp.Expr], sp.Expr] = lambda bias: bias**2) -> None:
     work.step("Write x̂ − x as (x̂ − E x̂) + bias. The first part has mean 0, so the cross term drops out.")
-    law = Table(TABLE.weights[:, 0])
+    law = JointLaw(TABLE.weights[:, 0])
     mean = law.mean(lambda value, _: value)
     work.equal(
         "That is the identity for one coordinate. Adding over the coordinates gives the trace and the norm.",
@@ -112,7 +114,7 @@ def mse_decomposition(work: Work, cost: Callable[[sp.Expr], sp.Expr] = lambda bi
     faults={"the minus sign left out": {"sign": 1}, "a support that depends on x": {"models": [UNIFORM]}},
 )
 def information_forms(
-    work: Work, sign: int = -1, models: tuple[Model, ...] = (MODELS[0], MODELS[1], MODELS[3])
+    work: Work, sign: int = -1, models: tuple[ParametricLaw, ...] = (MODELS[0], MODELS[1], MODELS[3])
 ) -> None:
     p = sp.Function("p", positive=True)(y, x)
     work.equal(
@@ -139,7 +141,7 @@ def information_forms(
         "a biased estimator": {"models": [MODELS[0]._replace(estimator=y / 2)]},
     },
 )
-def cramer_rao(work: Work, bound: sp.Expr = 1 / INFORMATION, models: tuple[Model, ...] = MODELS) -> None:
+def cramer_rao(work: Work, bound: sp.Expr = 1 / INFORMATION, models: tuple[ParametricLaw, ...] = MODELS) -> None:
     p, estimator = sp.Function("p", positive=True)(y, x), sp.Function("g")(y)
     work.equal(
         "Let e = g(y) − x, and let s be the score. Differentiate E(e) = 0 under the integral: this gives E(es) = 1.",
@@ -166,11 +168,11 @@ def cramer_rao(work: Work, bound: sp.Expr = 1 / INFORMATION, models: tuple[Model
 
 
 @cache
-def _family(model: Model) -> Family:
+def _family(model: ParametricLaw) -> Family:
     return Family(model.density, model.support, x)
 
 
 @cache
-def _mean(model: Model, function: sp.Expr) -> sp.Expr:
+def _mean(model: ParametricLaw, function: sp.Expr) -> sp.Expr:
     family = _family(model)
     return family.outward(family.expectation(family.inward(function)))

@@ -8,7 +8,7 @@ from typing import TypeAlias
 import sympy as sp
 
 from .._theory.notation import Label, equation
-from .._theory.posterior import Posterior
+from .._theory.posterior import SymbolicPosterior
 from . import Work, claim
 
 POSITION = 22
@@ -128,5 +128,5 @@ def _covariance(dimension: int) -> sp.Matrix:
 
 
 @cache
-def _posterior(dimension: int) -> Posterior:
-    return Posterior(list(_point(dimension)), _covariance(dimension), depth=3)
+def _posterior(dimension: int) -> SymbolicPosterior:
+    return SymbolicPosterior(list(_point(dimension)), _covariance(dimension), depth=3)
