@@ -31,11 +31,16 @@ def whole_number(name: str, value: object, *, least: int, most: int) -> int:
 
 
 def cumulant_order(order: Any) -> int:
-    """Check a fit's second argument, where users tend to put their standard errors."""
-    if np.ndim(order) or isinstance(order, float):
-        found = f"an array of shape {np.shape(order)}" if np.ndim(order) else order
-        raise TypeError(f"order is {found}; pass a whole number, or for standard errors write sigma=")
+    refuse_column("order", order)
+    if isinstance(order, float):
+        raise TypeError(f"order is {order}; pass a whole number, or for standard errors write sigma=")
     return whole_number("order", order, least=1, most=limits.ORDER)
+
+
+def refuse_column(name: str, value: Any) -> None:
+    """Check a fit's second argument, where users tend to put their standard errors."""
+    if shape := np.shape(value):
+        raise TypeError(f"{name} is an array of shape {shape}; pass one number, or for standard errors write sigma=")
 
 
 def positive_number(name: str, value: object) -> float:

@@ -33,18 +33,23 @@ CLIFF = 0.5
 LEAST_MISSING = 20
 """The rows that must be expected in the empty cell. Their count is estimated, so this is more than −log 1e-4."""
 
-COARSE_ROUNDING = 1.2
-"""In sds of the noise with the rounding. Past this step, which is 1.4σ, the noise is too far from normal to test."""
+COARSE_ROUNDING = 1.5
+"""In sds of the noise with the rounding. Past this step, which is 1.7σ, the noise is too far from normal to test."""
 
 
 def contradiction(
-    prior: GaussianMixture, sample: "WeightedSample", *, rounding: float = 0.0, has_df: bool = False
+    prior: GaussianMixture, sample: "WeightedSample", *, rounding: float = 0.0, stated: "WeightedSample | None" = None
 ) -> str | None:
-    """Return what the data say against the model, if anything. A basic fault hides those that follow from it."""
+    """Return what the data say against the model, if anything. A basic fault hides those that follow from it.
+
+    `sample` has normal noise. If it stands for data that were rounded or have a df, those are `stated`.
+    """
+    stated = stated or sample
+    has_df = stated.df is not None
     ranks = np.exp(tails.marginal_log_cdf(prior, sample.y, sample.sigma))
-    if rounding > COARSE_ROUNDING * sample.sigma.min():
+    if rounding > COARSE_ROUNDING * stated.sigma.min():
         return _stray_row(ranks, sample)
-    noisiness = _noisiness(sample)
+    noisiness = None if has_df and _noisiness(stated) is None else _noisiness(sample)
     if not has_df and noisiness is not None and (estimated := _estimated_errors(ranks, sample, noisiness)):
         return estimated
     return (

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from estimators._bayes.discoveries import Lists
 from estimators._bayes.method import SavedMethod
 from estimators._bayes.rounding import blurred
 
@@ -28,17 +29,22 @@ def prior_facts(fit: "PriorFit") -> dict[str, str]:
     # The error of a random-effects mean. The predictive variance allows for the doubt about the spread.
     totals = np.hypot(blurred(nodes.sigma, fit.noise.rounding), math.sqrt(fit.predictive.variance))
     least = totals.min()
-    half = NormalDist().inv_cdf(0.975) * least / math.sqrt(nodes.total((least / totals) ** 2))
+    precisions = (least / totals) ** 2
+    half = NormalDist().inv_cdf(0.975) * least / math.sqrt(nodes.total(precisions))
+    # That error is the weighted mean's, so where the prior's own mean differs, the interval reaches from both.
+    pooled = mean + nodes.total(precisions * (nodes.y - mean)) / nodes.total(precisions)
+    lower, upper = min(mean, pooled) - half, max(mean, pooled) + half
     # Enough digits to tell the ends apart, however far from 0 they lie.
     digits = min(17, 3 + int(math.log10(max(abs(mean) / half, 1))))
     return {
-        "average true value": f"{mean:.{digits}g} (95% interval {mean - half:.{digits}g} to {mean + half:.{digits}g})",
+        "average true value": f"{mean:.{digits}g} (95% interval {lower:.{digits}g} to {upper:.{digits}g})",
         "spread of the true values": f"sd {math.sqrt(fit.prior.variance):.3g}",
     }
 
 
-def discovery_facts(share: float, listed: int, null: float) -> dict[str, str]:
-    count = f"about {listed:,}" if listed else "none"
+def discovery_facts(share: float, lists: Lists, null: float) -> dict[str, str]:
+    listed = lists.by_sign.length(LIST_LEVEL)
+    count = f"{'' if lists.is_exact else 'about '}{listed:,}"
     return {"discoveries": f"{count} with s-value below {LIST_LEVEL}; null share (X = {null:g}) up to {share:.1%}"}
 
 

@@ -9,22 +9,33 @@ from estimators._bayes.lists import ListCurve
 from estimators._bayes.null import NullModel, Rates
 from estimators._bayes.rounding import blurred, spread_out
 from estimators._mixture.noisy import Rows
+from estimators._summary.histogram import HISTOGRAM_WIDTH, IRRATIONAL
 from estimators._summary.sample import WeightedSample
 from estimators.arguments import Floats
 
 MOST_NULLS = 64
 """A call with more distinct nulls groups them. Each row then meets its group's model, moved to its own null."""
+LISTED_NODES = 1 << 13
 
 
 @dataclass(frozen=True)
 class Lists:
     by_sign: ListCurve
     by_null: ListCurve
+    is_exact: bool = False
+    """Whether they come from the rows themselves."""
 
 
 class Discoveries:
-    def __init__(self, histogram: WeightedSample, rounding: float, at_zero: NullModel | None = None) -> None:
-        self._histogram, self._rounding, self._at_zero = histogram, rounding, at_zero
+    def __init__(
+        self,
+        histogram: WeightedSample,
+        rounding: float,
+        at_zero: NullModel | None = None,
+        listed: WeightedSample | Lists | None = None,
+    ) -> None:
+        """A saved fit brings its model and its lists for a null of 0. A new one may bring its rows, for those lists."""
+        self._histogram, self._rounding, self._at_zero, self._listed = histogram, rounding, at_zero, listed
         self.model = lru_cache(MOST_NULLS)(self._model)
         self.lists = lru_cache(MOST_NULLS)(self._lists)
 
@@ -52,6 +63,20 @@ class Discoveries:
         return NullModel.of(spread_out(self._histogram, self._rounding), null)
 
     def _lists(self, null: float) -> Lists:
-        nodes, tied = self._histogram, self._rounding > 0
+        listed = self._listed if null == 0 else None
+        if isinstance(listed, Lists):
+            return listed
+        tied = listed is not None or self._rounding > 0
+        nodes = listed or (self._histogram if tied else _dithered(self._histogram))
         rates = self.model(null).rates(Rows(nodes.y, blurred(nodes.sigma, self._rounding), nodes.df))
-        return Lists(*(ListCurve.of(rate, nodes.weight, tied=tied) for rate in (rates.false_sign, rates.null)))
+        by_sign, by_null = (ListCurve.of(rate, nodes.weight, tied=tied) for rate in (rates.false_sign, rates.null))
+        return Lists(by_sign, by_null, is_exact=listed is not None)
+
+
+def _dithered(nodes: WeightedSample) -> WeightedSample:
+    """Split each node along the stretch that it stands for, so that lists grow smoothly and not a node at a time."""
+    parts = np.minimum(np.ceil(nodes.weight * IRRATIONAL), max(1, LISTED_NODES // len(nodes.y))).astype(np.intp)
+    node = np.repeat(np.arange(len(parts)), parts)
+    places = (np.arange(len(node)) - (np.cumsum(parts) - parts)[node] + 0.5) / parts[node] - 0.5
+    split = nodes.take(node)
+    return replace(split, y=split.y + HISTOGRAM_WIDTH * split.sigma * places, weight=split.weight / parts[node])

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from estimators import limits
 from estimators._bayes import describe
 from estimators._bayes.band import cumulant_band
-from estimators._bayes.discoveries import Discoveries
+from estimators._bayes.discoveries import Discoveries, Lists
 from estimators._bayes.method import PriorEstimate, PriorMethod, SavedMethod
 from estimators._bayes.noise import Noise
 from estimators._bayes.null import NullModel
@@ -27,6 +27,7 @@ from estimators.arguments import (
     finite_array,
     is_dask_array,
     positive_number,
+    refuse_column,
     require,
     whole_number,
 )
@@ -61,6 +62,7 @@ class PriorFit(Fit):
         log_likelihood: float,
         warning: str | None,
         null_model: NullModel | None = None,
+        lists: Lists | None = None,
     ) -> None:
         self.method, self.summary, self.noise = method, summary, noise
         self.prior, self.details = estimate.prior, estimate.details
@@ -68,7 +70,7 @@ class PriorFit(Fit):
         """Of the rows used, under `prior`."""
         self.warning = warning
         """What the data say against the model, or None."""
-        self._estimate, self._null_model = estimate, null_model
+        self._estimate, self._null_model, self._lists = estimate, null_model, lists
         self._fitted = NoisyPosteriors(self.prior)
 
     def cumulants(
@@ -121,6 +123,7 @@ class PriorFit(Fit):
         rng: np.random.Generator | int | None = None,
     ) -> Floats:
         """Return independent draws of X given Y = at, shaped (size, *at.shape). `rng` is a generator or a seed."""
+        refuse_column("size", size)
         rows = self._rows(at, sigma, df, covariates)
         size = whole_number("size", size, least=1, most=max(1, limits.DRAWS // max(1, rows.y.size)))
         return self._fitted.draws(rows, size, np.random.default_rng(rng))
@@ -136,7 +139,7 @@ class PriorFit(Fit):
         covariates: Any = None,
     ) -> tuple[Floats, Floats]:
         """Return an equal-tailed interval for X, stretched to `null` unless the false sign rate is below its tail."""
-        rows, tail = self._rows(at, sigma, df, covariates), _tail(level)
+        tail, rows = _tail(level), self._rows(at, sigma, df, covariates)
         bound = _null(null, rows.y)
         return reaching_null(
             *self.equal_tails(rows, tail), self._discoveries.rates(rows, bound).false_sign, tail, bound
@@ -226,10 +229,9 @@ class PriorFit(Fit):
     def describe(self, null: float = 0.0) -> str:
         """Return the printed summary, with the discoveries against `null`."""
         null = _one_null(null)
-        listed = self._discoveries.lists(null).by_sign.length(describe.LIST_LEVEL)
         facts = {
             **describe.prior_facts(self),
-            **describe.discovery_facts(self.null_share(null), listed, null),
+            **describe.discovery_facts(self.null_share(null), self._discoveries.lists(null), null),
             **describe.noise_facts(self),
             "log-likelihood": f"{self.log_likelihood:.2f}",
             **{name: value if isinstance(value, str) else f"{value:.3g}" for name, value in self.details.items()},
@@ -253,6 +255,7 @@ class PriorFit(Fit):
             "prior": self.prior,
             "predictive": self.predictive,
             "null_model": self._discoveries.model(0.0),
+            "lists": self._discoveries.lists(0.0),
             "plausible": list(priors),
             "plausible_weights": np.asarray(weights),
         }
@@ -269,7 +272,7 @@ class PriorFit(Fit):
 
     @cached_property
     def histogram(self) -> Histogram:
-        """The data without their rows. Signs and lists come from this, so that a loaded fit gives the same bits."""
+        """The data without their rows. Signs are judged from this, so that a loaded fit gives the same bits."""
         summary = self.summary
         if isinstance(summary, Histogram):
             return summary
@@ -296,7 +299,9 @@ class PriorFit(Fit):
 
     @cached_property
     def _discoveries(self) -> Discoveries:
-        return Discoveries(self.histogram.sample(), self.noise.rounding, self._null_model)
+        summary = self.summary
+        rows = summary.sample(binned=False) if summary.rows else None
+        return Discoveries(self.histogram.sample(), self.noise.rounding, self._null_model, self._lists or rows)
 
     def _rows(self, at: ArrayLike, sigma: Column, df: Column, covariates: object) -> Rows:
         if covariates is not None:
@@ -305,6 +310,7 @@ class PriorFit(Fit):
 
 
 def _tail(level: float) -> float:
+    refuse_column("level", level)
     level = positive_number("level", level)
     if level >= 1:
         raise ValueError(f"level is {level}; pass a probability below 1, such as 0.95")

@@ -6,6 +6,11 @@ import numpy as np
 
 from estimators.arguments import Floats
 
+KNOTS = 512
+"""A curve keeps this many lengths in geometric steps, and as many in equal ones."""
+USUAL_LEVELS = (0.01, 0.05, 0.1)
+"""It also keeps those on both sides of these, so that such a list ends at just the right row."""
+
 
 @dataclass(frozen=True)
 class ListCurve:
@@ -23,7 +28,10 @@ class ListCurve:
         later = 0.0 if tied else np.maximum(rows - 1, 0) / 2
         lengths, errors = np.cumsum(rows) - later, np.cumsum(rows * levels) - later * levels
         means = np.maximum.accumulate(np.minimum(errors / lengths, levels))
-        return ListCurve(*(np.append(0.0, column) for column in (levels, lengths, means)))
+        size, ends = len(levels), np.searchsorted(means, USUAL_LEVELS)
+        knots = np.concatenate([np.geomspace(1, size, KNOTS) - 1, np.linspace(0, size - 1, KNOTS), ends - 1, ends])
+        kept = np.unique(np.rint(knots).clip(0, size - 1).astype(np.intp))
+        return ListCurve(*(np.append(0.0, column[kept]) for column in (levels, lengths, means)))
 
     def __call__(self, rates: Floats) -> Floats:
         flat = np.ravel(rates)
@@ -32,5 +40,5 @@ class ListCurve:
         return np.asarray(np.minimum(means.reshape(np.shape(rates)), rates))
 
     def length(self, level: float) -> int:
-        """Return the length of the longest list whose mean rate is at most `level`."""
-        return int(np.interp(level, self.mean_rates, self.lengths) + 1e-6)
+        """Return the length of the longest list whose mean rate is at most `level`, one of the usual ones."""
+        return round(self.lengths[np.searchsorted(self.mean_rates, level, side="right") - 1])

@@ -116,6 +116,8 @@ class _NormalMarginal:
     def _posterior(self) -> tuple[Floats, Floats, Floats, Floats]:
         """Return a midpoint rule for the posterior of τ: weights, τ², and the mean and variance of μ given τ."""
         scale = np.sqrt(max(1.0, np.average(self.y**2, weights=self.weight / (self.noise + self.best_variance()))))
+        # One very precise row must not make the spread look small.
+        scale = max(scale, np.sqrt(np.quantile(self.noise, 0.5, weights=self.weight, method="inverted_cdf")))
         floor = np.sqrt(1 / (self.weight / self.noise).sum())
         lower, upper = 0.0, np.arcsinh(1e3 * max(scale, np.ptp(self.y)) / floor)
         while True:

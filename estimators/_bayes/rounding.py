@@ -16,7 +16,10 @@ GRID_TOLERANCE = 1e-3
 """In steps. It lets in decimals that were stored as float32."""
 LEAST_SHARE = 0.9
 """Of the gaps between rows, which must be whole steps. A few rows may have come with more digits."""
-MOST_PARTS = 16
+SMOOTHING = 0.5
+"""The sd, in steps, of the normal law that smooths the data. It leaves a ripple of 2·exp(−2π²·0.5²), or 1.4%.
+Spreading each row evenly over its step would leave a staircase, which a fit takes for a lattice."""
+OFFSETS = np.arange(-5, 6) / 3
 
 
 def rounding_step(sample: WeightedSample) -> float:
@@ -41,14 +44,22 @@ def spread_out(sample: WeightedSample, step: float) -> WeightedSample:
 
 
 def spread_evenly(sample: WeightedSample, step: float) -> WeightedSample:
-    """Spread each node evenly over its step, so that a fit sees no lattice, and count that spread as noise too."""
+    """Smooth the nodes until no trace of the grid is left for a fit to follow, and count that as noise too."""
     if not step:
         return sample
-    parts = min(MOST_PARTS, max(2, math.ceil(math.pi * step / sample.sigma.min())))
-    offsets = step * ((np.arange(parts) + 0.5) / parts - 0.5)
-    wide = sample.take(np.repeat(np.arange(len(sample.y)), parts))
-    sigma = np.hypot(wide.sigma, offsets.std())
-    return WeightedSample.of_rows(wide.y + np.tile(offsets, len(sample.y)), sigma, wide.weight / parts, wide.df)
+    shares = np.exp(-((OFFSETS / SMOOTHING) ** 2) / 2)
+    shares /= shares.sum()
+    wide = sample.take(np.repeat(np.arange(len(sample.y)), len(OFFSETS)))
+    y, weight = np.ravel(sample.y[:, None] + step * OFFSETS), np.outer(sample.weight, shares).ravel()
+    return WeightedSample.of_rows(y, np.hypot(wide.sigma, step * np.sqrt(shares @ OFFSETS**2)), weight, wide.df)
+
+
+def hidden_variance(sigma: float, step: float) -> float:
+    """Return the variance that a prior could hide within a step, where `sigma` is the noise with the rounding.
+
+    Up to a step of 2σ there is none. Beyond, a narrow prior leaves a few distinct values, which atoms fit as well.
+    """
+    return max(step**2 / 3 - sigma**2, 0) / 2
 
 
 def _grid_step(y: Floats, weight: Floats, sigma: float) -> float:

@@ -10,12 +10,12 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from estimators._bayes.checks import contradiction, selection
+from estimators._bayes.checks import selection
 from estimators._bayes.fit import PriorFit
+from estimators._bayes.fitting import checked_estimate
 from estimators._bayes.method import PriorMethod
 from estimators._bayes.noise import Noise
-from estimators._bayes.rounding import rounding_step, spread_evenly
-from estimators._bayes.student_fit import estimate_prior
+from estimators._bayes.rounding import rounding_step
 from estimators._covariates.batch import Records
 from estimators._covariates.coefficients import CoefficientTables, require_independent
 from estimators._covariates.fit import CovariateFit
@@ -28,9 +28,7 @@ from estimators._covariates.solve import refined, solve
 from estimators._covariates.standard import Units
 from estimators._covariates.strata import Strata
 from estimators._interface.fit import ModelWarning
-from estimators._mixture.noisy import NoisyPosteriors, Rows
 from estimators._numerics.blas import one_blas_thread
-from estimators._summary.histogram import compressed
 from estimators._summary.sample import WeightedSample
 from estimators.arguments import require_in_scale
 
@@ -113,11 +111,7 @@ def _adjusted_fit(method: PriorMethod, gathered: Gathered, noise: Noise, warning
     """Fit the prior of a row with average covariates. The rows' noise is already moderated, and holds the rounding."""
     summary = replace(gathered.adjusted, count=gathered.outline.count)
     sample = summary.sample()
-    estimate, fitted = estimate_prior(method, spread_evenly(sample, noise.rounding))
-    warning = warning or contradiction(estimate.prior, fitted, rounding=noise.rounding, has_df=sample.df is not None)
-    if sample.df is not None and not summary.rows:
-        sample = compressed(sample, 0.5, 4)
-    densities = NoisyPosteriors(estimate.prior).log_density(Rows(sample.y, sample.sigma, sample.df))
+    estimate, log_likelihood, doubt = checked_estimate(method, sample, noise.rounding)
     typical_df = None if sample.df is None else sample.quantile(sample.df, 0.5)
     own_noise = Noise(summary.sigma, summary.df, typical_df)
-    return PriorFit(method, summary, own_noise, estimate, sample.total(densities), warning)
+    return PriorFit(method, summary, own_noise, estimate, log_likelihood, warning or doubt)

@@ -5,6 +5,7 @@ from typing import Any
 
 MODULES = {
     "_bayes.average": ["ModelAverage"],
+    "_bayes.discoveries": ["Lists"],
     "_bayes.fit": ["PriorFit"],
     "_bayes.lists": ["ListCurve"],
     "_bayes.method": ["SavedMethod"],

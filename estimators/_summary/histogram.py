@@ -35,7 +35,7 @@ class Histogram:
 
     rows = None
 
-    def sample(self) -> WeightedSample:
+    def sample(self, *, binned: bool = True) -> WeightedSample:
         return self.nodes
 
 

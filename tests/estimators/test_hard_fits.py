@@ -127,3 +127,11 @@ def test_one_observation_is_not_shrunk_and_stays_uncertain(method):
 def test_bad_data_is_named(method, y, sigma, message):
     with pytest.raises(ValueError, match=message):
         est.fit(y, sigma, method)
+
+
+@all_methods
+def test_a_row_without_a_value_or_a_precision_gets_the_prior(method):
+    y, sigma = [np.nan, 1, 2, 3], [np.inf, 1, 1, 1]
+    fit = est.fit(y, sigma, method)
+    assert fit.log_likelihood == est.fit(y[1:], sigma[1:], method).log_likelihood
+    assert fit.posterior(y, 2, sigma=sigma).cumulants[:, 0].tolist() == [fit.prior.mean, fit.prior.variance]

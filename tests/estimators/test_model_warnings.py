@@ -7,7 +7,7 @@ from estimators._summary.summary import WeightedSample
 
 RNG = np.random.default_rng(6)
 Z, OTHER, SIGMA = RNG.normal(size=4000), RNG.normal(size=4000), RNG.uniform(0.5, 2, 4000)
-SIGNS = np.sign(OTHER)
+SIGNS, SELECTED = np.sign(OTHER), OTHER + Z
 
 
 @pytest.mark.parametrize(
@@ -17,7 +17,9 @@ SIGNS = np.sign(OTHER)
         (np.where(OTHER > 1.6, 9 * Z, 0.7 * Z), 1.0, est.Npmle(), "vary less than the stated noise"),
         (2 * SIGNS + Z, 1.0, est.NormalPrior(), r"do not follow the fitted density of y, which is off by about \d+%"),
         (np.append(Z, 8.0), 1.0, est.NormalPrior(), "cannot explain the observation near y = 8,"),
-        (OTHER + SIGMA + SIGMA * Z, SIGMA, est.Npmle(), "larger standard errors lie higher"),
+        (SELECTED[abs(SELECTED) > 1.96], 1.0, est.ModelAverage(), r"no row has \|y\| below 1\.9\d sigma.*selection"),
+        ((SIGMA * SELECTED)[SELECTED > 1.64], SIGMA[SELECTED > 1.64], est.NormalPrior(), "this is selection"),
+        (OTHER + SIGMA + SIGMA * Z, SIGMA, est.Npmle(), "lie higher.*true value.*luck of the draw.*covariates="),
         (SIGMA * OTHER + SIGMA * Z, SIGMA, est.Npmle(), "larger standard errors lie further out"),
     ],
 )
@@ -47,3 +49,16 @@ def test_a_harmless_departure_passes_however_large_the_sample():
     sample = WeightedSample(y, np.ones_like(y), 1e12 * weight / weight.sum())
     assert "vary less" not in (contradiction(est.GaussianMixture([1], [0], [0]), sample) or "")
     assert "follow" not in (contradiction(est.GaussianMixture([1], [0], [0]), sample) or "")
+
+
+@pytest.mark.parametrize("df", [2, 8])
+@pytest.mark.parametrize("count", [3000, 100_000])
+def test_estimated_errors_with_their_df_raise_no_alarm(count, df):
+    rng = np.random.default_rng(df)
+    y = (rng.random(count) < 0.15) * rng.normal(2.5, 1, count) + rng.normal(size=count)
+    assert est.fit(y, np.sqrt(rng.chisquare(df, count) / df), df=df).warning is None
+
+
+@pytest.mark.parametrize("centre", [3, 6, 50])
+def test_effects_that_are_all_large_are_not_selection(centre):
+    assert est.fit(centre * SIGNS + Z, 1.0).warning is None
