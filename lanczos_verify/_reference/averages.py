@@ -223,7 +223,7 @@ class _Integration:
     def _largest(self, stretch: _Stretch, disc: OnDisc, reach: arb) -> list[arb]:
         """Bound each f·integrand within `reach` of a panel's centre. A finite bound proves it analytic."""
         if model := stretch.model:
-            values = {symbol: model.around(basic, reach) for symbol, basic in self.basics.items()}
+            values = self._parts(model, reach)
             density = model.around(LogDensity(0), reach).real.upper().exp()
         else:
             values = {symbol: disc.derivative(basic, reach) for symbol, basic in self.basics.items()}
@@ -233,16 +233,14 @@ class _Integration:
         tops = [balls.flat(one.formula).abs_upper() * density for one in self.integrands]
         return [top if top.is_finite() else INFINITY for top in tops]
 
+    def _parts(self, model: TaylorModel, reach: arb) -> dict[sp.Expr, acb]:
+        return {k: v for one in self.integrands for k, v in model.parts_around(one, self.constants, reach).items()}
+
     def _largest_on_line(self, model: TaylorModel, half: arb) -> list[arb]:
         """Bound each f·integrand on the panel itself, where it may have a kink."""
-        values = {symbol: model.around(basic, half).real for symbol, basic in self.basics.items()}
-        ranges = ranges_given(
-            self.constants,
-            {
-                symbol: Interval(value, value) & global_range(self.channel, self.basics[symbol])
-                for symbol, value in values.items()
-            },
-        )
+        values = {part: Interval(value.real, value.real) for part, value in self._parts(model, half).items()}
+        values |= {name: values[name] & global_range(self.channel, basic) for name, basic in self.basics.items()}
+        ranges = ranges_given(self.constants, values)
         density = model.around(LogDensity(0), half).real.upper().exp()
         tops = [abs(ranges(one.formula)).high * density for one in self.integrands]
         return tops if ranges.surely_real else [INFINITY] * len(tops)

@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any
 
 import sympy as sp
@@ -25,10 +25,14 @@ from ..priors.base import Prior, PriorLike, checked_prior
 from .averages import averages
 from .local import AtPoints, Channel
 from .quantities import Basic, Cumulant, LogDensity, Probability, Quantity, quantity
+from .rational import exact_value
+from .shortcuts import simplified
 from .tails import has_moment
 
 # How far past the digits asked for to look for those of an average that may be zero.
-AVERAGE_ZERO_DIGITS = 30
+AVERAGE_ZERO_DIGITS, INTEGRATED_ZERO_DIGITS = 100, 10
+# An enclosure that holds a number of so few bits may be exactly that number.
+SHORT_BITS = 24
 
 
 def certify(
@@ -79,7 +83,7 @@ class Evaluation:
         self.channel = Channel(prior.measure, sigma, deadline)
         reduced = [source if isinstance(source, Reduced) else _reduced(source) for source in sources]
         self.needs_y = any(names.depends_on_y(one.expression) for one in reduced)
-        self.quantities = [quantity(_simplified(one.expression, prior)) for one in reduced]
+        self.quantities = [quantity(simplified(one.expression, prior)) for one in reduced]
         self.has_averages = any(one.averages for one in self.quantities)
         self._averages: dict[int, dict[sp.Expr, arb]] = {}
         with working(64):
@@ -95,9 +99,15 @@ class Evaluation:
         if y is None and self.needs_y:
             raise ValueError("the expression depends on the observation; pass y, or take its mean with E(...)")
         if zero_digits is None:
-            zero_digits = AVERAGE_ZERO_DIGITS if self.has_averages else self.channel.measure.zero_digits
+            zero_digits = self.average_zero_digits if self.has_averages else self.channel.measure.zero_digits
+        exactly = cache(lambda one: exact_value(self.channel, one, y))
+
+        def values() -> list[arb]:
+            pairs = zip(self.quantities, self._values(y, self.quantities), strict=True)
+            return [ball(known) if _may_be_short(value) and (known := exactly(one)) is not None else value for one, value in pairs]
+
         return refine(
-            lambda: self._values(y, self.quantities),
+            values,
             digits=whole_number(
                 "digits", digits, least=1, most=self.most_digits if self.has_averages else limits.DIGITS
             ),
@@ -106,6 +116,16 @@ class Evaluation:
             zero_digits=zero_digits,
             undefined=f"{' or '.join(map(str, self.quantities))} divides by 0 here, or is not real or too large",
         )
+
+    def exactly(self, y: sp.Expr | None) -> list[sp.Expr | None]:
+        """Return each expression as a SymPy number where `exact_value` finds one, and otherwise None."""
+        # This raises if an expression is not defined.
+        self.at(y, 1, 0)
+        return [exact_value(self.channel, one, y) for one in self.quantities]
+
+    @property
+    def average_zero_digits(self) -> int:
+        return INTEGRATED_ZERO_DIGITS if self.channel.measure.is_integrated else AVERAGE_ZERO_DIGITS
 
     @property
     def most_digits(self) -> int:
@@ -158,30 +178,9 @@ def _reduced(source: Source) -> Reduced:
     return reduce_checked(expression(source))
 
 
-def _simplified(reduced: sp.Expr, prior: Prior) -> sp.Expr:
-    """Put in what is known exactly, so that a value which is 0 for a plain reason comes out as 0."""
-    if normal := prior.measure.normal_posterior(names.y, names.sigma):
-        orders = {symbol: names.cumulant_order(symbol) for symbol in reduced.atoms(sp.Symbol)}
-        reduced = reduced.xreplace({s: normal[k - 1] if k < 3 else sp.S.Zero for s, k in orders.items() if k})
-        if reduced.has(sp.nan, sp.zoo):
-            raise CertificationError(f"the expression divides by a cumulant that is 0 under {prior!r}")
-    return reduced.replace(names.E, lambda inner: _average(inner, prior))
-
-
-def _average(inner: sp.Expr, prior: Prior) -> sp.Expr:
-    if not names.depends_on_y(inner):
-        return inner
-    terms = sp.Add.make_args(inner)
-    is_plain = {
-        term: term.as_independent(names.y, as_Add=False) for term in terms if not term.has(names.E, names.given)
-    }
-    plain = {
-        term: parts
-        for term, parts in is_plain.items()
-        if parts[1] in (names.y, names.y**2) and not names.depends_on_y(parts[0])
-    }
-    if not plain or not prior.variance.is_finite or prior.variance.has(sp.Float):
-        return names.E(inner)
-    moments = {names.y: prior.mean, names.y**2: prior.mean**2 + prior.variance + names.sigma**2}
-    rest = sp.Add(*(term for term in terms if term not in plain))
-    return _average(rest, prior) + sp.Add(*(factor * moments[power] for factor, power in plain.values()))
+def _may_be_short(value: arb) -> bool:
+    if value.is_exact() or not value.is_finite():
+        return False
+    with working(SHORT_BITS):
+        short = (+value.mid()).mid()
+    return bool(value.contains(0) or value.contains(short))

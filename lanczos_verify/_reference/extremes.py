@@ -14,12 +14,14 @@ from .._balls.refine import refine
 from .._language.parse import Source
 from ..priors.base import PriorLike, checked_prior
 from .branch import Progress, Search
-from .certify import AVERAGE_ZERO_DIGITS, Evaluation, deadline_after
+from .certify import Evaluation, deadline_after
 
 # The search aims this many bits short of the working precision.
 ROUNDING_BITS = 28
 # After this many splits, an extreme that is still not told from 0 only has to be small.
 PATIENCE = 4000
+# How far past the digits asked for to look for those of such an extreme.
+ZERO_DIGITS = 10
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -70,7 +72,7 @@ def certified_range(
         return [-least.best.union(least.ceiling), greatest.best.union(greatest.ceiling)]
 
     found = refine(
-        extremes, digits=digits, terms=1, units=lambda: evaluation.units() * 2, zero_digits=AVERAGE_ZERO_DIGITS
+        extremes, digits=digits, terms=1, units=lambda: evaluation.units() * 2, zero_digits=ZERO_DIGITS
     )
     return Range(*(Extremum(one.mid, one.radius, digits, at) for one, at in zip(found, places, strict=True)))
 

@@ -2,19 +2,20 @@
 
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
 import sympy as sp
-from flint import acb, arb, arb_series
+from flint import acb, arb, arb_poly, arb_series
 
 from .._balls.enclosure import CertificationError
 from .._balls.precision import ball, coefficients, working
+from .._balls.quadrature.series import Polynomials
 from .._language import names
 from ..priors._measures.base import HalfLine, Measure
-from .quantities import Basic, Cumulant, Observation, Probability, moving_bound
+from .quantities import Basic, Cumulant, Observation, Probability, Quantity, moving_bound
 
 # Nearer to 1, the bound on log(1 + δ) grows faster than a wider disc gains.
 MOST_EXCESS = 0.9
@@ -172,11 +173,18 @@ class TaylorModel:
 
     def around(self, basic: Basic, reach: arb) -> acb:
         """Enclose a basic function within `reach` of the point, off the real line too."""
-        value, *rest = self.exact(basic)
-        spread = self.remainder(basic, reach).abs_upper() * reach
-        for coefficient in reversed(rest):
-            spread = (spread + abs(coefficient)) * reach
-        return _disc(value, spread)
+        return _within(self._polynomial(basic, reach), reach)
+
+    def parts_around(self, quantity: Quantity, constants: Mapping[sp.Expr, arb], reach: arb) -> dict[sp.Expr, acb]:
+        """The same for a quantity's basic functions, and for its `inner_sums`, whose terms may cancel."""
+        polynomials = Polynomials(None)
+        polynomials.known |= {name: arb_poly([value]) for name, value in constants.items()}
+        polynomials.known |= {name: self._polynomial(basic, reach) for name, basic in quantity.basics.items()}
+        return {part: _within(polynomials(part), reach) for part in (*quantity.basics, *quantity.inner_sums)}
+
+    def _polynomial(self, basic: Basic, reach: arb) -> arb_poly:
+        # Ball arithmetic bounds sums and products of complex remainders just as it does real ones.
+        return arb_poly([*self.exact(basic), arb(0, self.remainder(basic, reach).abs_upper())])
 
 
 def disc_for_model(channel: Channel, centre: arb, half: arb, inherited: OnDisc | None, terms: int) -> OnDisc | None:
@@ -189,6 +197,13 @@ def disc_for_model(channel: Channel, centre: arb, half: arb, inherited: OnDisc |
         return (disc.near.excess / (disc.radius - abs(centre - disc.centre) - half) ** terms).upper()
 
     return min((disc for disc in (own, inherited) if disc and disc.is_analytic), key=remainder, default=None)
+
+
+def _within(polynomial: arb_poly, reach: arb) -> acb:
+    spread = arb(0)
+    for coefficient in reversed(polynomial.coeffs()[1:]):
+        spread = (spread + abs(coefficient)) * reach
+    return _disc(polynomial[0], spread)
 
 
 def _disc(centre: arb, radius: arb) -> acb:

@@ -58,7 +58,8 @@ class _Bracket:
         with working(self.bits):
             if self.level == sp.S.Half and measure.is_symmetric_about(self.y):
                 lower_half = measure.restricted(HalfLine(self.y, above=False, closed=True))
-                self.low = self.high = lower_half.support[1]  # type: ignore[union-attr]
+                if lower_half and lower_half.has_exact_support:
+                    self.low = self.high = lower_half.support[1]
             if self.low != self.high:
                 spread = self._step_out()
                 self._pass_atoms()

@@ -68,6 +68,19 @@ class Quantity:
         )
 
     @cached_property
+    def inner_sums(self) -> list[sp.Expr]:
+        """The polynomials of several terms that stand under `abs`, a root, a logarithm or a division."""
+        inner = {node.args[0] for node in self.formula.atoms(sp.Pow, sp.log, Magnitude)}
+        return [node for node in inner if node.is_Add and self._is_polynomial(node)]
+
+    def _is_polynomial(self, node: sp.Expr) -> bool:
+        if node.is_Pow and node.exp.is_Integer and (node.exp > 0 or not node.free_symbols & self.basics.keys()):
+            return self._is_polynomial(node.base)
+        if node.is_Add or node.is_Mul:
+            return all(map(self._is_polynomial, node.args))
+        return bool(node.is_Symbol or not node.free_symbols)
+
+    @cached_property
     def is_shift_invariant(self) -> bool:
         return not any(basic in (Observation(), Cumulant(1)) for basic in self.basics.values())
 

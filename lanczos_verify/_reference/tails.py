@@ -3,7 +3,8 @@
 Write N = Y − X, V = 1 + |y|/σ, and w = 1/(2σV²), which is a density. Let W − 1 be the largest of 0, log(w/f) and
 log E[exp(N²/4σ²) | y]. By Markov's inequality P(W − 1 > u) < 2.5·e^−u under every prior, so W has every moment.
 By Jensen's, E[|N/σ|^k | y] ≤ (4kW)^(k/2). So each basic function is at most a constant times powers of W and V,
-and Hölder's inequality leaves only a moment of V over the tail, which the prior bounds.
+and Hölder's inequality leaves only a moment of V over the tail, which the prior bounds. So does 1/f ≤ 2σV²·e^(W − 1),
+to a power below 1.
 """
 
 from collections.abc import Mapping
@@ -18,7 +19,7 @@ from .._balls.precision import ball
 from .._balls.quadrature.formula import Magnitude
 from .._balls.quadrature.intervals import EVERYTHING, INFINITY, POSITIVE, ZERO, Interval, Ranges
 from ..priors._measures.disc import normal_tail
-from .local import Channel
+from .local import AtPoints, Channel
 from .quantities import Basic, Cumulant, LogDensity, Observation, Probability, Quantity
 
 # Hölder's exponent for W. The tail's bound falls as its probability to the power 1 − 1/HOLDER.
@@ -31,20 +32,26 @@ VERY_FAR = arb(2) ** 4096
 
 @dataclass(frozen=True)
 class Growth:
-    """The bound size·W^in_noise·V^in_y."""
+    """The bound size·W^in_noise·V^in_y·exp(rate·(W − 1))."""
 
     size: arb
     in_noise: sp.Rational = sp.S.Zero
     in_y: sp.Rational = sp.S.Zero
+    rate: sp.Rational = sp.S.Zero
+
+    @property
+    def powers(self) -> tuple[sp.Rational, ...]:
+        return self.in_noise, self.in_y, self.rate
 
     def __add__(self, other: "Growth") -> "Growth":
-        return Growth(self.size + other.size, max(self.in_noise, other.in_noise), max(self.in_y, other.in_y))
+        return Growth(self.size + other.size, *map(max, self.powers, other.powers))
 
     def __mul__(self, other: "Growth") -> "Growth":
-        return Growth(self.size * other.size, self.in_noise + other.in_noise, self.in_y + other.in_y)
+        return Growth(self.size * other.size, *map(sp.Add, self.powers, other.powers))
 
-    def __pow__(self, exponent: sp.Rational) -> "Growth":
-        return Growth(self.size.upper() ** ball(exponent), self.in_noise * exponent, self.in_y * exponent)
+    def __pow__(self, exponent: sp.Expr) -> "Growth":
+        above = exponent if exponent.is_Rational else sp.ceiling(exponent)
+        return Growth(self.size.upper() ** ball(exponent), *(power * above for power in self.powers))
 
 
 class Tail:
@@ -52,22 +59,25 @@ class Tail:
 
     def __init__(self, channel: Channel, integrand: Quantity, constants: Mapping[sp.Expr, arb]) -> None:
         growth = _Growths(channel, integrand, constants)(integrand.formula)
-        self.channel, self.power = channel, growth.in_y * HOLDER / (HOLDER - 1)
-        # ‖W‖_q ≤ 1 + 2.5·(q + 1).
+        # Hölder's inequality gives one share to the power of W, one to the exponential, and the rest to V.
+        spare = sp.Rational(1, HOLDER)
+        exponential = growth.rate + spare if growth.rate else sp.S.Zero
+        self.channel, self.share = channel, 1 - spare - exponential
+        # ‖W‖_q ≤ 1 + 2.5·(q + 1), and E[exp(q·(W − 1))] ≤ 1 + 2.5·q/(1 − q).
         self.factor = growth.size * (3.5 + 2.5 * HOLDER * ball(growth.in_noise)) ** ball(growth.in_noise)
-        if not (self.factor.is_finite() and has_moment(channel, self.power)):
+        self.factor *= (1 + 2.5 * HOLDER * ball(growth.rate)) ** ball(exponential)
+        refusal = f"E({integrand}) diverges, or its tails cannot be bounded"
+        if not (self.factor.is_finite() and self.share > 0):
+            raise CertificationError(f"{refusal}: it may grow faster than any power of y, divide by 0, or not be real")
+        self.power = growth.in_y / self.share
+        if not has_moment(channel, self.power):
             raise CertificationError(
-                f"E({integrand}) diverges, or its tails cannot be bounded: "
-                + (
-                    f"it needs a moment of X of order above {growth.in_y}, which this prior is not shown to have"
-                    if self.factor.is_finite()
-                    else "it may grow faster than any power of y, or divide by 0, or not be real"
-                )
+                f"{refusal}: it needs E|X|^{float(self.power):.3g}, which this prior is not shown to have"
             )
 
     def beyond(self, distance: arb) -> arb:
         moment = outer_moment(self.channel, distance, self.power)
-        return (self.factor * moment ** (1 - arb(1) / HOLDER)).upper() if moment.is_finite() else INFINITY
+        return (self.factor * moment ** ball(self.share)).upper() if moment.is_finite() else INFINITY
 
 
 def outer_moment(channel: Channel, distance: arb, power: sp.Rational) -> arb:
@@ -117,7 +127,7 @@ def ranges_given(constants: Mapping[sp.Expr, arb], basics: Mapping[sp.Expr, Inte
 
 class _Growths:
     def __init__(self, channel: Channel, integrand: Quantity, constants: Mapping[sp.Expr, arb]) -> None:
-        self.sigma, self.basics = channel.sigma, integrand.basics
+        self.channel, self.sigma, self.basics = channel, channel.sigma, integrand.basics
         self.ranges = ranges_given(
             constants, {name: global_range(channel, basic) for name, basic in self.basics.items()}
         )
@@ -126,17 +136,55 @@ class _Growths:
         if node.is_Add:
             return reduce(Growth.__add__, map(self, node.args))
         if node.is_Mul:
-            return reduce(Growth.__mul__, map(self, node.args))
-        if node.is_Pow and node.exp.is_Rational and node.exp > 0:
+            return self._product(node)
+        if node.is_Pow and node.exp.is_number and node.exp > 0:
             is_real = node.exp.is_Integer or self.ranges(node.base).low >= 0
             return self(node.base) ** node.exp if is_real else Growth(INFINITY)
         if (largest := abs(self.ranges(node)).high) < INFINITY and self.ranges.surely_real:
             return Growth(largest)
+        if isinstance(node, sp.exp):
+            power, exponent = node.args[0].as_coeff_Mul()
+            if self.basics.get(exponent) == LogDensity(0) and power < 0:
+                return Growth(2 * self.sigma, in_y=sp.Integer(2), rate=sp.S.One) ** -power
+        if isinstance(node, sp.log) and (falling := self._log_from_below(self.basics.get(node.args[0]))):
+            return falling + Growth(1 / ball(LOG_POWER)) * self(node.args[0]) ** LOG_POWER
         if isinstance(node, Magnitude):
             return self(node.args[0])
         if isinstance(node, sp.log) and (least := self.ranges(node.args[0]).low) > 0:
             return Growth(abs(least.log())) + Growth(1 / ball(LOG_POWER)) * self(node.args[0]) ** LOG_POWER
         return self._basic(self.basics[node]) if node in self.basics else Growth(INFINITY)
+
+    def _product(self, node: sp.Expr) -> Growth:
+        """Bound a product, in which each κ_k with k > 2 makes up for one division by √κ_2."""
+        powers = [factor.as_base_exp() for factor in node.args]
+        owed = sum(-2 * n for base, n in powers if self.basics.get(base) == Cumulant(2) and n.is_Rational and n < 0)
+        growth = Growth(arb(1))
+        if not owed:
+            return reduce(Growth.__mul__, map(self, node.args))
+        for factor, (base, exponent) in zip(node.args, powers, strict=True):
+            match self.basics.get(base):
+                case Cumulant(2) if exponent.is_Rational and exponent < 0:
+                    pass
+                case Cumulant(order) if order > 2 and exponent.is_Integer and exponent > 0:
+                    # Cauchy–Schwarz takes √κ_2 out of the first central moment in each of κ_k's terms.
+                    size = arb(order) ** order * (4 * self.sigma * arb(2 * order - 2).sqrt()) ** (order - 1)
+                    growth, owed = growth * Growth(size, sp.Rational(order - 1, 2)) ** exponent, owed - exponent
+                case _:
+                    growth *= self(factor)
+        return growth * self._basic(Cumulant(2)) ** (-owed / 2) if owed <= 0 else Growth(INFINITY)
+
+    def _log_from_below(self, basic: Basic | None) -> Growth | None:
+        """Bound −log g, for g = κ_2 or a probability.
+
+        With n = 2 or 1, g·(f·exp(y²/2σ²))^n is a mixture of exponentials in y. Its logarithm lies above its tangent at 0.
+        """
+        if not (basic == Cumulant(2) or (isinstance(basic, Probability) and not basic.order)):
+            return None
+        count, centre = 1 + isinstance(basic, Cumulant), AtPoints(self.channel, ZERO, 3)
+        value, highest = centre.derivative(basic), global_range(self.channel, LogDensity(0)).high
+        height = value.log() + count * (centre.derivative(LogDensity(0)) - highest)
+        slope = centre.derivative(basic, 1) / value + count * centre.derivative(LogDensity(1))
+        return Growth(abs(height) + abs(slope) * self.sigma + count / 2, in_y=sp.Integer(2))
 
     def _basic(self, basic: Basic) -> Growth:
         sigma = self.sigma

@@ -31,7 +31,7 @@ class Prior(ABC):
 
     @property
     def support(self) -> tuple[sp.Expr, sp.Expr]:
-        """The least and the greatest value of X, which may be infinite."""
+        """The least and the greatest value of X, which may be infinite. A `Density` may be 0 near either."""
         return self.measure.support
 
     def sample(self, n: int, rng: np.random.Generator | int | None = None) -> Floats:

@@ -30,7 +30,7 @@ class Horseshoe(Prior):
             Piece(_peak(right), sp.S.Zero, scale),
             Piece(_tail(right), scale, sp.oo),
         )
-        super().__init__(Integrated(pieces, scale * sp.sqrt(2 * sp.pi**3)), scale)
+        super().__init__(Integrated(pieces, scale * sp.sqrt(2 * sp.pi**3), centre=sp.S.Zero), scale)
 
     def _draw(self, n: int, rng: np.random.Generator) -> Floats:
         return float(self.scale) * rng.standard_cauchy(n) * rng.standard_normal(n)

@@ -23,7 +23,8 @@ class StudentT(Prior):
         )
         formula = Power(1 + (X - self.location) ** 2 / (self.df * self.scale**2), -(self.df + 1) / 2)
         area = self.scale * sp.sqrt(self.df) * sp.beta(self.df / 2, sp.S.Half, evaluate=False)
-        super().__init__(Integrated((Piece(formula, -sp.oo, sp.oo),), area), self.df, self.location, self.scale)
+        measure = Integrated((Piece(formula, -sp.oo, sp.oo),), area, centre=self.location)
+        super().__init__(measure, self.df, self.location, self.scale)
 
     def _draw(self, n: int, rng: np.random.Generator) -> Floats:
         return float(self.location) + float(self.scale) * rng.standard_t(float(self.df), n)

@@ -66,7 +66,11 @@ class Measure(ABC):
     @property
     @abstractmethod
     def support(self) -> tuple[sp.Expr, sp.Expr]:
-        """The least and the greatest point, which may be infinite."""
+        """Bounds for the least and the greatest point, which may be infinite."""
+
+    @property
+    def has_exact_support(self) -> bool:
+        return True
 
     @property
     @abstractmethod

@@ -48,6 +48,10 @@ class Blend(Measure):
     def support(self) -> tuple[sp.Expr, sp.Expr]:
         return _hull(part.support for part in self.parts)
 
+    @property
+    def has_exact_support(self) -> bool:
+        return all(part.has_exact_support for part in self.parts)
+
     @cached_property
     def core(self) -> tuple[sp.Expr, sp.Expr]:
         return _hull(part.core for part in self.parts)

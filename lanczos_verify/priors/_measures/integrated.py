@@ -13,7 +13,7 @@ from ..._balls.quadrature import hermite
 from ..._balls.quadrature.arithmetic import Points
 from ..._balls.quadrature.cells import Likelihood, cover, cover_near
 from ..._balls.quadrature.ends import EARLIEST, end_of
-from ..._balls.quadrature.formula import X
+from ..._balls.quadrature.formula import Switch, X
 from ..._balls.quadrature.integrate import Quadrature
 from ..._balls.quadrature.intervals import INFINITY, ZERO, Interval
 from ..._balls.quadrature.pieces import Piece
@@ -37,6 +37,8 @@ class Integrated(Measure):
     area: sp.Expr | None = None
     whole: "Integrated | None" = None
     """The density of which this is a part."""
+    centre: sp.Expr | None = None
+    """The centre of symmetry, if it is known."""
 
     @cached_property
     def survey(self) -> Survey:
@@ -93,10 +95,19 @@ class Integrated(Measure):
     def support(self) -> tuple[sp.Expr, sp.Expr]:
         return self.pieces[0].lower, self.pieces[-1].upper
 
+    @property
+    def has_exact_support(self) -> bool:
+        # A switch that was not cut exactly may hide a stretch on which the density is 0.
+        return not any(piece.formula.has(Switch) for piece in self.pieces)
+
     @cached_property
     def core(self) -> tuple[sp.Expr, sp.Expr]:
-        ends = [end for piece in self.pieces for end in (piece.lower, piece.upper) if end.is_finite] or [sp.S.Zero]
-        return ends[0], ends[-1]
+        ends = [end for piece in self.pieces for end in (piece.lower, piece.upper) if end.is_finite]
+        return (ends[0], ends[-1]) if ends else (self.centre or sp.S.Zero,) * 2
+
+    @property
+    def anchor(self) -> sp.Expr | None:
+        return self.centre
 
     def outer_moment(self, lower: arb, upper: arb, power: sp.Rational) -> arb:
         total = arb(0)
@@ -128,6 +139,8 @@ class Integrated(Measure):
         return _mass(self, -(-ctx.prec // 64) * 64)
 
     def is_symmetric_about(self, point: sp.Expr) -> bool:
+        if self.centre is not None:
+            return bool(point == self.centre)
         pairs = list(zip(self.pieces, reversed(self.pieces), strict=True))
         if any(piece.lower - point != point - twin.upper for piece, twin in pairs):
             return False
