@@ -1,19 +1,23 @@
-"""Certified cumulants of orders 1-8 beside mpmath.quad, used as carefully as we know how.
+"""Certified cumulants and averages beside mpmath.quad, used as carefully as we know how.
 
-The peer is told the posterior's mode, its width and the prior's kinks. It integrates central moments of a density
-scaled to 1 at the mode, over panels split at those points, and evaluates each node once for all nine integrals.
-It uses Gauss-Legendre, its faster rule, unless the density has a singular end, which needs tanh-sinh.
+Cumulants, of orders 1-8. The peer is told the posterior's mode, its width and the prior's kinks. It integrates
+central moments of a density scaled to 1 at the mode, over panels split at those points, and evaluates each node once
+for all nine integrals. It uses Gauss-Legendre, its faster rule, unless the density has a singular end.
+
+Averages. The peer is given f and κ_2 in closed form, the symmetry, the size of the answer, and where to cut the tail.
+Its Gauss-Legendre panels widen away from each atom, kink and decision boundary.
 """
 
 import argparse
 import functools
 import itertools
 import math
+import statistics
 
 import flint
 import mpmath
 import sympy as sp
-from measure import best_times, duration, table
+from measure import best_times, duration, seconds, table
 from mpmath import mpf
 
 import lanczos_verify as lv
@@ -104,12 +108,137 @@ def row(name, case, digits):
     return name, digits, duration(our_time), duration(their_time), f"{their_time / our_time:.1f}×", correct
 
 
+def pam(levels):
+    atoms = range(1 - levels, levels, 2)
+
+    def posterior(y, sigma):
+        weights = [mpmath.exp(-(((y - atom) / sigma) ** 2) / 2) for atom in atoms]
+        total = mpmath.fsum(weights)
+        # The sum over pairs keeps the digits of a tiny variance.
+        pairs = itertools.combinations(zip(atoms, weights, strict=True), 2)
+        return total / (levels * sigma), sum(u * v * (a - b) ** 2 for (a, u), (b, v) in pairs) / total**2
+
+    return posterior
+
+
+def uniform(y, sigma):
+    near, far = (y - 1) / sigma, (y + 1) / sigma
+    mass = (mpmath.erfc(near / mpmath.sqrt(2)) - mpmath.erfc(far / mpmath.sqrt(2))) * mpmath.sqrt(mpmath.pi / 2)
+    first, last = mpmath.exp(-near * near / 2) / mass, mpmath.exp(-far * far / 2) / mass
+    return mass / 2, sigma**2 * (1 + near * first - far * last - (first - last) ** 2)
+
+
+def laplace(y, sigma):
+    noise, root = sigma**2, sigma * mpmath.sqrt(2)
+    right, left = (mpmath.exp(-side * y) * mpmath.erfc((noise - side * y) / root) for side in (1, -1))
+    total = right + left
+    peak = 4 * mpmath.exp(-y * y / (2 * noise) - noise / 2) / (root * mpmath.sqrt(mpmath.pi) * total)
+    variance = noise + noise**2 * (4 * right * left / total**2 - peak)
+    return total * mpmath.exp(noise / 2) * mpmath.sqrt(2 * mpmath.pi) / 4, variance
+
+
+def spike_and_slab(y, sigma):
+    noise = sigma**2
+    spike = mpmath.exp(-y * y / (2 * noise)) * 9 / sigma
+    slab = mpmath.exp(-y * y / (2 + 2 * noise)) / mpmath.sqrt(1 + noise)
+    share, gain = slab / (spike + slab), 1 / (1 + noise)
+    return (spike + slab) / 10, share * gain * (noise + spike / (spike + slab) * gain * y * y)
+
+
+# name: (prior, √(2π)·f and κ_2 as a function of y and σ, the marks at y ≥ 0, the prior's reach for a tail of e^−depth)
+AVERAGED = {
+    "Pam(2)": (priors.Pam(2), pam(2), [0, 1], lambda depth: 1),
+    "Pam(4)": (priors.Pam(4), pam(4), [0, 1, 2, 3], lambda depth: 3),
+    "Uniform(-1, 1)": (priors.Uniform(-1, 1), uniform, [1], lambda depth: 1),
+    "Laplace(0, 1)": (priors.Laplace(0, 1), laplace, [0], lambda depth: depth),
+    "SpikeAndSlab(0.9)": (priors.SpikeAndSlab("0.9"), spike_and_slab, [0], lambda depth: math.sqrt(2 * depth)),
+}
+INTEGRATED = {
+    **{name: OTHERS[name][0] for name in ("sech x", "sqrt(1 - x^2)", "StudentT(3)", "Cauchy(0, 1)")},
+    "Horseshoe(1)": priors.Horseshoe(1),
+    "quasi-Cauchy": priors.Density(
+        1 - abs(x) * sp.sqrt(sp.pi / 2) * sp.exp(x**2 / 2) * sp.erfc(abs(x) / sp.sqrt(2)), x
+    ),
+}
+SIGMA_AT_DECIBELS = {-20: "10", 0: "1", 20: "0.1", 40: "0.01"}
+
+
+def quad_average(expression, case, sigma, digits, size):
+    _, posterior, marks, prior_reach = case
+    with mpmath.workdps(digits + 8):
+        sigma, depth, root = mpf(sigma), math.log(10) * (digits + 5), mpmath.sqrt(2 * mpmath.pi)
+        end = prior_reach(depth) + sigma * math.sqrt(2 * depth)
+        # Between two atoms, κ_2 changes within σ² of the boundary.
+        first = min(sigma, sigma**2) if size < 1e-10 else 2 * sigma
+        steps = [0, *(side * first * 4**power for side in (-1, 1) for power in range(8))]
+        cuts = {mark + step for mark in marks for step in steps if abs(step) < 0.5} | {
+            marks[-1] + abs(step) for step in steps
+        }
+        points = sorted({mpf(0), end, *(cut for cut in cuts if 0 < cut < end)})
+
+        def integrand(y):
+            density, variance = posterior(y, sigma)
+            return density * (variance / size if expression == "mmse" else -mpmath.log(density / root))
+
+        total = 2 / root * mpmath.quad(integrand, points, method=lambda _: GAUSS_LEGENDRE)
+        return total * size if expression == "mmse" else total - mpmath.log(root * sigma) - 0.5
+
+
+def compare_average(expression, case, sigma, digits):
+    """Return both times, and the digits that the peer got right."""
+    certified, results = lv.certify(expression, case[0], sigma, digits=digits), {}
+    times = best_times(
+        lambda: lv.certify(expression, case[0], sigma, digits=digits),
+        lambda: results.update(theirs=quad_average(expression, case, sigma, digits, certified.mid)),
+        repeats=1,
+    )
+    with mpmath.workdps(2 * digits):
+        return *times, min(digits, int(-mpmath.log10(abs(results["theirs"] / certified.mid - 1) + mpf(10) ** -999)))
+
+
+def average_row(name, case, digits):
+    runs = [
+        compare_average(expression, case, sigma, digits)
+        for expression in ("mmse", "information")
+        for sigma in SIGMA_AT_DECIBELS.values()
+    ]
+    ours, theirs, correct = zip(*runs, strict=True)
+    ratios = [peer / own for own, peer, _ in runs]
+    medians = (duration(statistics.median(times)) for times in (ours, theirs))
+    return name, digits, *medians, f"{statistics.median(ratios):.1f}×", f"{min(ratios):.1f}×", min(correct)
+
+
+def integrated_row(name, prior):
+    def slower(sigma):
+        return max(seconds(functools.partial(lv.certify, e, prior, sigma, digits=15)) for e in ("mmse", "information"))
+
+    return name, *(duration(slower(sigma)) for sigma in SIGMA_AT_DECIBELS.values())
+
+
+def atoms_row(count):
+    return f"{count:,}", duration(seconds(lambda: lv.certified_cumulants(priors.Pam(count), Y, 1)))
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--digits", type=int, nargs="+", default=[50, 200])
-    header = "Prior", "Digits", "Certified", "mpmath.quad", "Ratio", "Digits that quad got right"
-    for cases in (CLOSED, OTHERS):
-        table(header, (row(*case, digits) for digits in parser.parse_args().digits for case in cases.items()))
+    parts = "cumulants", "averages", "integrated"
+    parser.add_argument("--parts", nargs="+", choices=parts, default=parts[:2], help="integrated takes minutes")
+    parser.add_argument("--digits", type=int, nargs="+", help="[default: 50 for cumulants, 30 and 100 for averages]")
+    options = parser.parse_args()
+    if "cumulants" in options.parts:
+        header = "Prior", "Digits", "Certified", "mpmath.quad", "Ratio", "Digits that quad got right"
+        table(header, (row(*case, digits) for digits in options.digits or [50] for case in (CLOSED | OTHERS).items()))
+        table(("Atoms of Pam", "Prior and four cumulants"), map(atoms_row, (1000, 10_000, 100_000)))
+    if "averages" in options.parts:
+        header = "Prior", "Digits", "Certified", "mpmath.quad", "Median ratio", "Worst ratio", "Fewest digits right"
+        table(
+            header, (average_row(*case, digits) for digits in options.digits or [30, 100] for case in AVERAGED.items())
+        )
+    if "integrated" in options.parts:
+        table(
+            ("Prior", *(f"{level} dB" for level in SIGMA_AT_DECIBELS)),
+            itertools.starmap(integrated_row, INTEGRATED.items()),
+        )
 
 
 if __name__ == "__main__":

@@ -211,11 +211,8 @@ class _Integration:
                     stretch.disc, stretch.bounds = disc, [2 * half * top for top in self._largest(stretch, disc, half)]
         else:
             with working(_whole_words(self.bits + self._bound_bits(abs(centre) + half))):
-                if stretch_disc := disc_for_model(self.channel, centre, half, inherited, self.order + MODEL_TERMS):
-                    stretch.disc, stretch.model = (
-                        stretch_disc,
-                        TaylorModel(stretch_disc, centre, self.order, MODEL_TERMS),
-                    )
+                if own := disc_for_model(self.channel, centre, half, inherited, self.order + MODEL_TERMS):
+                    stretch.disc, stretch.model = own, TaylorModel(own, centre, half, self.order, MODEL_TERMS)
                     stretch.bounds = [2 * half * top for top in self._largest_on_line(stretch.model, half)]
         stretch.bounds = [bound.upper() if bound.is_finite() else INFINITY for bound in stretch.bounds]
         return stretch
@@ -240,6 +237,8 @@ class _Integration:
         """Bound each f·integrand on the panel itself, where it may have a kink."""
         values = {part: Interval(value.real, value.real) for part, value in self._parts(model, half).items()}
         values |= {name: values[name] & global_range(self.channel, basic) for name, basic in self.basics.items()}
+        for tail in self.tails:
+            values |= {name: values[name] & floor for name, floor in tail.floors(abs(model.point.y) + half).items()}
         ranges = ranges_given(self.constants, values)
         density = model.around(LogDensity(0), half).real.upper().exp()
         tops = [abs(ranges(one.formula)).high * density for one in self.integrands]

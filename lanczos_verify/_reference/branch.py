@@ -24,13 +24,17 @@ MOST_STRETCHES = 100_000
 
 @dataclass(frozen=True)
 class Stretch:
-    """Part of the interval, in shares of its length. `value` is that at the centre, and `values` holds them all."""
+    """Part of the interval, in shares of its length. `value` is that at the centre, and `values` holds them all.
+
+    `series` has each basic function's Taylor coefficients at the centre, and last the range of the next one.
+    """
 
     centre: Fraction
     half: Fraction
     disc: OnDisc | None
     value: arb
     values: Interval
+    series: dict[sp.Expr, list[arb]]
 
 
 @dataclass(frozen=True)
@@ -54,6 +58,7 @@ class Search:
         self.bits = ctx.prec + channel.spare_bits(abs(ball(lower)) + abs(ball(upper)))
         # With more terms a constant is proved on longer stretches, which matters more as the digits grow.
         self.terms = 3 + ctx.prec // 12
+        self.accuracy = arb(2) ** -ctx.prec
         self._stretches: dict[Fraction, Stretch] = {}
 
     def greatest(self, sign: int) -> Iterator[Progress]:
@@ -80,48 +85,71 @@ class Search:
                     f"{shown(ball(self._exact(centre)))}; narrow the interval, or ask for fewer digits"
                 )
             samples = []
-            fresh = [self._stretch(centre + side * half / 2, half / 2, progress.highest.disc) for side in (-1, 1)]
+            fresh = [self._stretch(centre + side * half / 2, half / 2, progress.highest) for side in (-1, 1)]
 
     def _exact(self, share: Fraction) -> sp.Expr:
         return self.lower + (self.upper - self.lower) * sp.Rational(share)
 
     def _value_at(self, share: Fraction) -> arb:
         with working(self.bits):
-            return self._value(AtPoints(self.channel, ball(self._exact(share)), self.quantity.order))
+            point = AtPoints(self.channel, ball(self._exact(share)), self.quantity.order)
+            return self._value({name: point.derivative(basic) for name, basic in self.quantity.basics.items()})
 
-    def _value(self, point: AtPoints) -> arb:
+    def _value(self, basics: Mapping[sp.Expr, arb]) -> arb:
         values = Points(None)
-        values.known |= {**self.constants, **{name: point.derivative(b) for name, b in self.quantity.basics.items()}}
+        values.known |= {**self.constants, **basics}
         return values(self.quantity.formula)
 
-    def _stretch(self, centre: Fraction, half: Fraction, inherited: OnDisc | None) -> Stretch:
+    def _stretch(self, centre: Fraction, half: Fraction, parent: Stretch | None) -> Stretch:
         if centre not in self._stretches:
+            self.channel.check_time()
             with working(self.bits, self.terms + 1):
-                y, reach = ball(self._exact(centre)), ball((self.upper - self.lower) * sp.Rational(half)).upper()
-                if disc := disc_for_model(self.channel, y, reach, inherited, self.quantity.order + self.terms):
-                    model = TaylorModel(disc, y, self.quantity.order, self.terms)
-                    found = Stretch(centre, half, disc, self._value(model.point), self._values(model, reach))
-                else:
-                    found = Stretch(centre, half, None, arb.nan(), EVERYTHING)
-            self._stretches[centre] = found
+                self._stretches[centre] = self._new_stretch(centre, half, parent)
         return self._stretches[centre]
 
-    def _values(self, model: TaylorModel, reach: arb) -> Interval:
+    def _new_stretch(self, centre: Fraction, half: Fraction, parent: Stretch | None) -> Stretch:
+        y, length = ball(self._exact(centre)), self.upper - self.lower
+        reach, disc = ball(length * sp.Rational(half)).upper(), parent.disc if parent else None
+        if parent and disc and all(self._is_resolved(terms, 2 * reach) for terms in parent.series.values()):
+            step = ball(length * sp.Rational(centre - parent.centre))
+            series = {name: _shifted(terms, step) for name, terms in parent.series.items()}
+        elif disc := disc_for_model(self.channel, y, reach, disc, self.quantity.order + self.terms):
+            model = TaylorModel(disc, y, reach, self.quantity.order, self.terms)
+            series = {
+                name: [*model.exact(basic), model.remainder(basic, reach).real]
+                for name, basic in self.quantity.basics.items()
+            }
+        else:
+            return Stretch(centre, half, None, arb.nan(), EVERYTHING, {})
+        value = self._value({name: terms[0] for name, terms in series.items()})
+        return Stretch(centre, half, disc, value, self._values(series, reach), series)
+
+    def _is_resolved(self, terms: list[arb], reach: arb) -> bool:
+        """Whether a polynomial is as good across its stretch as a new evaluation would be."""
+        error = sum(term.rad() * reach**power for power, term in enumerate(terms))
+        return bool(error <= 4 * terms[0].rad() + abs(terms[0]) * self.accuracy)
+
+    def _values(self, series: Mapping[sp.Expr, list[arb]], reach: arb) -> Interval:
         """Enclose the expression by Taylor's theorem, and by plain intervals, which also serve at a kink."""
         at_centre, anywhere, plain = Series(None), Series(None), {}
         for symbol, value in self.constants.items():
             at_centre.known[symbol] = anywhere.known[symbol] = arb_series([value])
-        for symbol, basic in self.quantity.basics.items():
-            exact = [*model.exact(basic), model.remainder(basic, reach).real]
-            at_centre.known[symbol] = arb_series(exact)
-            anywhere.known[symbol] = arb_series(arb_poly(exact)(arb_poly([arb(0, reach), 1])).coeffs() or [0])
-            plain[symbol] = _polynomial_range(exact, reach) & global_range(self.channel, basic)
+        for symbol, terms in series.items():
+            at_centre.known[symbol] = arb_series(terms)
+            anywhere.known[symbol] = arb_series(_shifted(terms, arb(0, reach)))
+            plain[symbol] = _polynomial_range(terms, reach) & global_range(self.channel, self.quantity.basics[symbol])
         formula, ranges = self.quantity.formula, ranges_given(self.constants, plain)
         values: Interval = ranges(formula)
         taylor = [*coefficients(at_centre(formula))[: self.terms], anywhere(formula)[self.terms]]
         if all(map(arb.is_finite, taylor)):
             return values & _polynomial_range(taylor, reach)
         return values if ranges.surely_real else EVERYTHING
+
+
+def _shifted(terms: list[arb], step: arb) -> list[arb]:
+    """Move a Taylor polynomial's centre within its stretch. The last coefficient holds the remainder there too."""
+    moved = arb_poly(terms)(arb_poly([step, 1]))
+    return [moved[power] for power in range(len(terms))]
 
 
 def _polynomial_range(terms: list[arb], reach: arb) -> Interval:

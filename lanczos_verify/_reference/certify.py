@@ -104,7 +104,10 @@ class Evaluation:
 
         def values() -> list[arb]:
             pairs = zip(self.quantities, self._values(y, self.quantities), strict=True)
-            return [ball(known) if _may_be_short(value) and (known := exactly(one)) is not None else value for one, value in pairs]
+            return [
+                ball(known) if _may_be_short(value) and (known := exactly(one)) is not None else value
+                for one, value in pairs
+            ]
 
         return refine(
             values,

@@ -60,7 +60,8 @@ def certified_range(
     lower, upper = interval(*ends)
     evaluation = Evaluation([expression], checked_prior(prior), positive("sigma", sigma), deadline_after(seconds))
     digits = whole_number("digits", digits, least=1, most=evaluation.most_digits)
-    (quantity,), places = evaluation.quantities, []
+    (quantity,) = evaluation.quantities
+    places: list[sp.Expr] = []
 
     def extremes() -> list[arb]:
         search = Search(evaluation.channel, quantity, evaluation.constants([quantity]), lower, upper)
@@ -71,16 +72,17 @@ def certified_range(
         places[:] = least.at, greatest.at
         return [-least.best.union(least.ceiling), greatest.best.union(greatest.ceiling)]
 
-    found = refine(
-        extremes, digits=digits, terms=1, units=lambda: evaluation.units() * 2, zero_digits=ZERO_DIGITS
-    )
+    found = refine(extremes, digits=digits, terms=1, units=lambda: evaluation.units() * 2, zero_digits=ZERO_DIGITS)
     return Range(*(Extremum(one.mid, one.radius, digits, at) for one, at in zip(found, places, strict=True)))
 
 
 def _is_settled(state: Progress, accuracy: arb, unit: arb) -> bool:
     if not (state.best.is_finite() and state.ceiling.is_finite()):
         return False
-    rounding = 4 * state.best.rad().max(state.highest.value.rad())
+    # Splitting cannot help a stretch whose own value is within rounding of the best.
+    rival = abs(state.highest.value)
+    is_tied = not abs(rival - abs(state.best)) > 8 * rival.rad()
+    rounding = 4 * (state.best.rad().max(rival.rad()) if is_tied else state.best.rad())
     may_be_zero = state.best.union(state.ceiling).contains(0)
     has_tried = state.splits > PATIENCE or state.highest.half < float(accuracy)
     size = unit if may_be_zero and has_tried else abs(state.best)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 import sympy as sp
-from flint import acb, arb, arb_poly, arb_series
+from flint import acb, arb, arb_poly, arb_series, ctx
 
 from .._balls.enclosure import CertificationError
 from .._balls.precision import ball, coefficients, working
@@ -160,9 +160,14 @@ class TaylorModel:
     A disc's own bounds do not tighten as it shrinks. These do, because the remainder comes from a disc that stays.
     """
 
-    def __init__(self, disc: OnDisc, centre: arb, order: int, terms: int) -> None:
+    def __init__(self, disc: OnDisc, centre: arb, half: arb, order: int, terms: int) -> None:
         self.disc, self.terms, self.offset = disc, terms, abs(centre - disc.centre)
-        self.point = AtPoints(disc.channel, centre, order + terms - 1)
+        # Far from the prior, each coefficient of a closed form cancels by about this factor more than the last.
+        pull = abs(disc.near.mean - disc.centre) + disc.sigma
+        loss = float((1 + pull * half.max(disc.sigma) / disc.noise).upper().log_base(2))
+        extra = 0 if disc.channel.measure.is_integrated else 32 * int((order + terms) * loss / 32)
+        with working(ctx.prec + extra):
+            self.point = AtPoints(disc.channel, centre, order + terms - 1)
 
     def exact(self, basic: Basic) -> list[arb]:
         return [self.point.derivative(basic, extra) / math.factorial(extra) for extra in range(self.terms)]

@@ -14,10 +14,13 @@ from .._balls.enclosure import SPARE_BITS, CertificationError, Enclosure, bits_f
 from .._balls.numbers import Number, exact, is_several, one_or_more, positive
 from .._balls.precision import ball, rational, working
 from .._balls.refine import ZERO_DIGITS
+from .._language import names
 from ..priors._measures.base import HalfLine
 from ..priors.base import Prior, PriorLike, checked_prior
 from .certified import certified_cumulants
 from .local import AtPoints, Channel
+from .quantities import quantity
+from .rational import exact_value
 
 GUARD_BITS = 48
 # A bracket around 0 ends this many digits below those asked for, beside the posterior's spread.
@@ -144,6 +147,9 @@ class _Bracket:
                 if ratio < 1 or ratio > 1:
                     self.tried.append((ball(point), ratio.log().mid()))
                     return bool(ratio > 1) != is_upper
+            below = names.given((sp.Le if closed else sp.Lt)(names.X, point))
+            if not extra and exact_value(self.channel, quantity(below), self.y) == self.level:
+                return True
         return None
 
 

@@ -38,6 +38,7 @@ class Probability:
 
 
 Basic = Observation | LogDensity | Cumulant | Probability
+NAMED: dict[sp.Expr, Basic] = {names.y: Observation(), names.score: LogDensity(1), sp.log(names.f): LogDensity(0)}
 LOG_DENSITY = sp.Dummy("log_f", real=True)
 
 
@@ -130,9 +131,9 @@ def _basic(node: sp.Expr) -> Basic | None:
     if isinstance(node, names.given | names.D):
         event, order = (node.args[0].args[0], int(node.order)) if isinstance(node, names.D) else (node.args[0], 0)
         return Probability(event.rhs, event.rel_op, order)
-    if order := names.cumulant_order(node):
-        return Cumulant(order)
-    return {names.y: Observation(), names.score: LogDensity(1), sp.log(names.f): LogDensity(0)}.get(node)
+    if index := names.cumulant_order(node):
+        return Cumulant(index)
+    return NAMED.get(node)
 
 
 def _parity(node: sp.Expr, odd: set[sp.Expr]) -> int:

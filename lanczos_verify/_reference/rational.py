@@ -42,7 +42,9 @@ def exact_value(channel: Channel, quantity: Quantity, y: sp.Expr | None) -> sp.E
     if not _is_affordable(len(measure.weights), quantity.order):
         return None
     numbers = [y, sigma**2, *measure.weights.values(), *(number for part in measure.weights for number in part)]
-    return _ExactPosterior(channel, measure, y).value(formula, quantity) if all(n.is_Rational for n in numbers) else None
+    return (
+        _ExactPosterior(channel, measure, y).value(formula, quantity) if all(n.is_Rational for n in numbers) else None
+    )
 
 
 class _ExactPosterior:

@@ -112,6 +112,8 @@ def _far_range(basic: Basic, near: NearNormal | None, side: int, edge: arb, sigm
     onward, noise = Interval(ZERO, INFINITY) if side > 0 else Interval(-INFINITY, ZERO), sigma * sigma
     if isinstance(basic, Observation):
         return _around(edge, ZERO) + onward
+    if near and basic == LogDensity(0) and side * (edge - near.mean) > 0:
+        return Interval(-INFINITY, near.log_density + near.excess)
     if near is None or not near.excess < 1 or not (isinstance(basic, Cumulant) or basic == LogDensity(1)):
         return Interval(-INFINITY, INFINITY)
     wiggle = -(-near.excess).log1p() * math.factorial(basic.order) * sigma**basic.order

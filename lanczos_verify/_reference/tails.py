@@ -49,7 +49,7 @@ class Growth:
     def __mul__(self, other: "Growth") -> "Growth":
         return Growth(self.size * other.size, *map(sp.Add, self.powers, other.powers))
 
-    def __pow__(self, exponent: sp.Expr) -> "Growth":
+    def raised(self, exponent: sp.Expr) -> "Growth":
         above = exponent if exponent.is_Rational else sp.ceiling(exponent)
         return Growth(self.size.upper() ** ball(exponent), *(power * above for power in self.powers))
 
@@ -58,7 +58,8 @@ class Tail:
     """Bounds ∫ |g| f dy over the points that are further than some distance from the core."""
 
     def __init__(self, channel: Channel, integrand: Quantity, constants: Mapping[sp.Expr, arb]) -> None:
-        growth = _Growths(channel, integrand, constants)(integrand.formula)
+        growths = _Growths(channel, integrand, constants)
+        growth, self._depths = growths(integrand.formula), growths.depths
         # Hölder's inequality gives one share to the power of W, one to the exponential, and the rest to V.
         spare = sp.Rational(1, HOLDER)
         exponential = growth.rate + spare if growth.rate else sp.S.Zero
@@ -74,6 +75,11 @@ class Tail:
             raise CertificationError(
                 f"{refusal}: it needs E|X|^{float(self.power):.3g}, which this prior is not shown to have"
             )
+
+    def floors(self, distance: arb) -> dict[sp.Expr, Interval]:
+        """Keep what the integrand takes the logarithm of away from 0, for |y| up to a distance."""
+        square = (1 + distance / self.channel.sigma) ** 2
+        return {name: Interval((-depth * square).lower().exp(), INFINITY) for name, depth in self._depths.items()}
 
     def beyond(self, distance: arb) -> arb:
         moment = outer_moment(self.channel, distance, self.power)
@@ -128,6 +134,7 @@ def ranges_given(constants: Mapping[sp.Expr, arb], basics: Mapping[sp.Expr, Inte
 class _Growths:
     def __init__(self, channel: Channel, integrand: Quantity, constants: Mapping[sp.Expr, arb]) -> None:
         self.channel, self.sigma, self.basics = channel, channel.sigma, integrand.basics
+        self.depths: dict[sp.Expr, arb] = {}
         self.ranges = ranges_given(
             constants, {name: global_range(channel, basic) for name, basic in self.basics.items()}
         )
@@ -139,19 +146,20 @@ class _Growths:
             return self._product(node)
         if node.is_Pow and node.exp.is_number and node.exp > 0:
             is_real = node.exp.is_Integer or self.ranges(node.base).low >= 0
-            return self(node.base) ** node.exp if is_real else Growth(INFINITY)
+            return self(node.base).raised(node.exp) if is_real else Growth(INFINITY)
         if (largest := abs(self.ranges(node)).high) < INFINITY and self.ranges.surely_real:
             return Growth(largest)
         if isinstance(node, sp.exp):
             power, exponent = node.args[0].as_coeff_Mul()
             if self.basics.get(exponent) == LogDensity(0) and power < 0:
-                return Growth(2 * self.sigma, in_y=sp.Integer(2), rate=sp.S.One) ** -power
+                return Growth(2 * self.sigma, in_y=sp.Integer(2), rate=sp.S.One).raised(-power)
         if isinstance(node, sp.log) and (falling := self._log_from_below(self.basics.get(node.args[0]))):
-            return falling + Growth(1 / ball(LOG_POWER)) * self(node.args[0]) ** LOG_POWER
+            self.depths[node.args[0]] = falling.size
+            return falling + Growth(1 / ball(LOG_POWER)) * self(node.args[0]).raised(LOG_POWER)
         if isinstance(node, Magnitude):
             return self(node.args[0])
         if isinstance(node, sp.log) and (least := self.ranges(node.args[0]).low) > 0:
-            return Growth(abs(least.log())) + Growth(1 / ball(LOG_POWER)) * self(node.args[0]) ** LOG_POWER
+            return Growth(abs(least.log())) + Growth(1 / ball(LOG_POWER)) * self(node.args[0]).raised(LOG_POWER)
         return self._basic(self.basics[node]) if node in self.basics else Growth(INFINITY)
 
     def _product(self, node: sp.Expr) -> Growth:
@@ -168,15 +176,15 @@ class _Growths:
                 case Cumulant(order) if order > 2 and exponent.is_Integer and exponent > 0:
                     # Cauchy–Schwarz takes √κ_2 out of the first central moment in each of κ_k's terms.
                     size = arb(order) ** order * (4 * self.sigma * arb(2 * order - 2).sqrt()) ** (order - 1)
-                    growth, owed = growth * Growth(size, sp.Rational(order - 1, 2)) ** exponent, owed - exponent
+                    growth, owed = growth * Growth(size, sp.Rational(order - 1, 2)).raised(exponent), owed - exponent
                 case _:
                     growth *= self(factor)
-        return growth * self._basic(Cumulant(2)) ** (-owed / 2) if owed <= 0 else Growth(INFINITY)
+        return growth * self._basic(Cumulant(2)).raised(-owed / 2) if owed <= 0 else Growth(INFINITY)
 
     def _log_from_below(self, basic: Basic | None) -> Growth | None:
         """Bound −log g, for g = κ_2 or a probability.
 
-        With n = 2 or 1, g·(f·exp(y²/2σ²))^n is a mixture of exponentials in y. Its logarithm lies above its tangent at 0.
+        With n = 2 or 1, g·(f·exp(y²/2σ²))^n is a mixture of exponentials, whose log lies above its tangent at 0.
         """
         if not (basic == Cumulant(2) or (isinstance(basic, Probability) and not basic.order)):
             return None

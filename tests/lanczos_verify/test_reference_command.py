@@ -48,6 +48,9 @@ def test_other_quantities(options, last):
         ("--y 1 --step 1", "go together"),
         ("--y 1 --quantity lanczos", "go together"),
         ("--y 1 --quantity density --order 2", "leave out --order"),
+        ("--quantity mmse --order 2", "leave out --order"),
+        ("--y 1 --snr-grid 1 2 1", "both sigma and snr"),
+        ("--y 1 --plot one.png", "needs a curve"),
     ],
 )
 def test_options_that_conflict_are_refused(options, message):
@@ -58,8 +61,49 @@ def test_options_that_conflict_are_refused(options, message):
 
 @pytest.mark.parametrize(
     ("options", "message"),
-    [("--grid 1 0 1", "smaller first"), ("--grid 0 1 1e-9", "past the limit"), ("--y 1 --digits 0", "digits is 0")],
+    [
+        ("--grid 1 0 1", "smaller first"),
+        ("--grid 0 1 1e-9", "past the limit"),
+        ("--y 1 --digits 0", "digits is 0"),
+        ("--quantity kappa_2", "pass --y"),
+        ("--quantity msme", "did you mean mmse"),
+        ("--grid 0 1 1 --plot a.jpg", "end the name in"),
+    ],
 )
 def test_bad_values_are_explained(options, message):
     with pytest.raises(ValueError, match=message):
         run(f"normal() --sigma 1 {options}")
+
+
+@pytest.mark.parametrize(
+    ("noise", "levels", "values"),
+    [
+        ("--sigma-grid 1 3 2", ["1", "3"], ["0.500", "0.900"]),
+        ("--snr 9 --snr-grid 1 3 2", ["9", "1", "3"], ["0.100", "0.500", "0.250"]),
+        ("--db-grid -10 10 10", ["-10", "0", "10"], ["0.909", "0.500", "0.0909"]),
+    ],
+)
+def test_a_curve_over_the_noise(noise, levels, values):
+    rows = list(csv.reader(run(f"normal() --quantity mmse --digits 3 --csv {noise}").stdout.splitlines()))
+    assert rows[0] == [noise[2:].split()[0].removesuffix("-grid"), "quantity", "value", "error"]
+    assert [(row[0], row[2]) for row in rows[1:]] == list(zip(levels, values, strict=True))
+
+
+def test_a_plot_has_a_panel_for_each_quantity_and_a_curve_for_each_sigma(tmp_path):
+    picture = tmp_path / "curves.svg"
+    options = "--quantity 'given(X > 0)' --quantity kappa_2 --grid -2 2 1 --sigma 1 --sigma 2"
+    assert len(run(f"pam(2) {options} --plot '{picture}'").stdout.splitlines()) == 21
+    drawing = picture.read_text(encoding="utf-8")
+    assert (drawing.count('id="axes_'), drawing.count("sigma = 2")) == (2, 2)
+
+
+def test_a_refusal_leaves_no_plot(tmp_path):
+    with pytest.raises(ValueError, match="diverges"):
+        run(f"cauchy() --quantity variance --sigma-grid 1 2 1 --plot '{tmp_path / 'none.png'}'")
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_tower_of_exponentials_is_refused_in_one_line(command):
+    result = command("reference", "normal(0,exp(exp(exp(100))))", "--y", 1, "--sigma", 1)
+    assert (result.returncode, result.stderr.count("\n")) == (2, 1)
+    assert "past the limit" in result.stderr

@@ -61,7 +61,7 @@ class Measure(ABC):
         logs = (
             end[0] - log_density + tilt * (side * (y - mean) + radius / 2) for side, end in ((-1, left), (1, right))
         )
-        return NearNormal(log_density, mean, arb(0), sum(log.upper().expm1() for log in logs).abs_upper())
+        return NearNormal(log_density, mean, arb(0), sum((log.upper().expm1() for log in logs), arb(0)).abs_upper())
 
     @property
     @abstractmethod

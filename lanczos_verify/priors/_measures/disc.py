@@ -43,7 +43,7 @@ def summed(parts: Sequence[NearNormal], tilt: arb) -> NearNormal:
     logs = [part.log_density - top.log_density for part in others]
     gaps = [part.mean - top.mean for part in others]
     shares = [log.exp() for log in logs]
-    total = 1 + sum(shares)
+    total = sum(shares, arb(1))
     shift = sum(share * gap for share, gap in zip(shares, gaps, strict=True)) / total
     # The terms that are linear in h cancel around the mean of the means.
     linear, half_square = abs(shift) * tilt, tilt * tilt / 2

@@ -86,7 +86,7 @@ class Integrated(Measure):
             return None
         with working(ctx.prec + self._spare_bits()):
             piece = self._piece_at(y)
-            return piece and smooth.near_normal(piece, y, sigma, radius, self._mass_bound.high)
+            return smooth.near_normal(piece, y, sigma, radius, self._mass_bound.high) if piece else None
 
     def _piece_at(self, y: arb) -> Piece | None:
         return next((piece for piece in self.pieces if ball(piece.lower) < y < ball(piece.upper)), None)

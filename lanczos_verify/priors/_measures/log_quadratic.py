@@ -78,7 +78,7 @@ class LogQuadratic(Measure):
         if not all(depth > reach for depth in depths):
             return super().near_normal(y, sigma, radius)
         # |erfc z| ≤ exp(−Re z²) where Re z > 0.
-        excess = sum((-least_real_square(depth, reach)).exp() for depth in depths) / 2
+        excess: arb = sum((-least_real_square(depth, reach)).exp() for depth in depths) / 2
         return NearNormal(log, mean, variance, excess.abs_upper())
 
     @property

@@ -69,7 +69,10 @@ class Normals(Measure):
     def near_normal(self, y: arb, sigma: arb, radius: arb) -> NearNormal:
         table, exact = self._table(ctx.prec), arb(0)
         rows, left_out = table.window(y - 3 * radius, y + 3 * radius, sigma)
-        parts = [NearNormal(*part, exact) for part in zip(*table.posteriors(rows, y, sigma), strict=True)]
+        parts = [
+            NearNormal(log, mean, variance, exact)
+            for log, mean, variance in zip(*table.posteriors(rows, y, sigma), strict=True)
+        ]
         near = summed(parts, radius / (sigma * sigma))
         if left_out is None:
             return near
