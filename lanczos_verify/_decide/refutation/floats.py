@@ -86,12 +86,16 @@ class Evaluator:
         )
 
     def average(self, inner: sp.Expr) -> Estimate:
-        """The trapezoid rule. The integrand's size at the grid's highest frequencies stands for the rule's error."""
+        """The trapezoid rule, whose error is the integrand's content at twice the highest frequency on the grid.
+
+        That content falls off faster and faster, so the cube of its share at the highest frequency stands for it.
+        """
         weights = self(names.f).value * self.spacing
         value, error = self._plain(inner), self(inner).error if not _is_monomial(inner) else 0
         terms = np.where(weights > 0, value * weights, 0)
-        aliased = abs(terms @ _fast_waves(self.points)).max(axis=1, keepdims=True)
-        rounding = (abs(terms) * 100 * ROUNDING + np.where(weights > 0, error * weights, 0)).sum(axis=1, keepdims=True)
+        size = abs(terms).sum(axis=1, keepdims=True) + 1e-300
+        aliased = size * (abs(terms @ _fast_waves(self.points)).max(axis=1, keepdims=True) / size) ** 3
+        rounding = size * 100 * ROUNDING + np.where(weights > 0, error * weights, 0).sum(axis=1, keepdims=True)
         return Estimate(terms.sum(axis=1, keepdims=True), aliased + rounding)
 
     def _plain(self, node: sp.Expr) -> Any:
@@ -183,5 +187,5 @@ def _is_monomial(node: sp.Expr) -> bool:
 
 @cache
 def _fast_waves(points: int) -> Any:
-    phases = np.outer(np.arange(points), np.pi * np.array([0.8, 0.9, 1.0]))
+    phases = np.outer(np.arange(points), np.pi * np.array([0.94, 0.97, 1.0]))
     return np.hstack([np.cos(phases), np.sin(phases)])

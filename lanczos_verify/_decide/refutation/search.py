@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from scipy.optimize import minimize
 
+from .floats import REACH
 from .objective import Objective
 from .priors import Cases
 
@@ -17,6 +18,10 @@ DRAWS = 200
 POINTS = 256
 DESCENT_STEPS = 60
 LATTICE_STEPS = 150
+LATTICE_SIZES = (20, 40)
+LATTICE_SPACINGS = (0.8, 1.3)
+STARTS = 12
+POINTS_PER_SIGMA = 9
 DIFFERENCE = 1e-6
 
 
@@ -110,22 +115,19 @@ class Search:
         return self._minimised(moved, 2 * size + 4, POINTS, DESCENT_STEPS)
 
     def _lattice(self) -> Found:
-        """Descend in the weights alone, on many evenly spaced atoms, from a smooth and symmetric start."""
-        half, spacing = int(self.rng.integers(8, 17)), self.rng.uniform(0.8, 1.3)
-        places = np.arange(half + 1) * spacing
-        bumps = [
-            self.rng.uniform(-3, 0)
-            - ((places - self.rng.uniform(0, 0.5) * places[-1]) / self.rng.uniform(1, 5)) ** 2 / 2
-            for _ in range(2)
-        ]
-        logits = np.logaddexp(*bumps) + 0.3 * self.rng.normal(size=half + 1)
-        one = np.ones((1, 1))
-        case = Cases(np.r_[-places[:0:-1], places][None], one, 0 * one, one, 0 * one)
-        mirror = abs(np.arange(-half, half + 1))
-        points = int(7 * (2 * places[-1] + 17))
-        return self._minimised(
-            lambda steps: replace(case, weights=np.exp(logits + steps)[:, mirror]), half + 1, points, LATTICE_STEPS
-        )
+        """Descend in the weights alone, on many evenly spaced atoms, from the best of some smooth symmetric starts."""
+        size, spacing = int(self.rng.integers(*LATTICE_SIZES)), self.rng.uniform(*LATTICE_SPACINGS)
+        atoms = (np.arange(size) - (size - 1) / 2) * spacing
+        places, mirror = np.unique(abs(atoms), return_inverse=True)
+        heights, centres, widths = (self.rng.uniform(*ends, (2, STARTS, 1)) for ends in ((-3, 0), (0, places[-1] / 2), (1, 5)))
+        starts = np.logaddexp(*(heights - ((places - centres) / widths) ** 2 / 2))
+        one, points = np.ones((1, 1)), int(POINTS_PER_SIGMA * 2 * (places[-1] + REACH))
+
+        def weighted(logits: Any) -> Cases:
+            return Cases(atoms[None], np.exp(logits)[:, mirror], 0 * one, one, 0 * one)
+
+        start = starts[self.objective(weighted(starts), points).argmin()]
+        return self._minimised(lambda steps: weighted(start + steps), len(places), points, LATTICE_STEPS)
 
     def _minimised(self, moved: Callable[[Any], Cases], size: int, points: int, steps: int) -> Found:
         best = Found(moved(np.zeros((1, size))), points, np.inf)
