@@ -20,12 +20,10 @@ class Condition(NamedTuple):
 
 def conditions_in(assumptions: Iterable[str]) -> Iterator[Condition]:
     """An assumption holds at every y, unless it names only y and the noise."""
-    for text in assumptions:
-        comparisons = statements(text, about_prior=True)
-        everywhere = not all(map(is_about_the_setting, comparisons))
-        for comparison in comparisons:
-            for value in _without_abs(comparison):
-                yield Condition(value, relation_to_zero(comparison), everywhere or not depends_on_y(value))
+    for comparison in (one for text in assumptions for one in statements(text, about_prior=True)):
+        for value in _without_abs(comparison):
+            everywhere = not is_about_the_setting(comparison) or not depends_on_y(value)
+            yield Condition(value, relation_to_zero(comparison), everywhere)
 
 
 def is_about_the_setting(comparison: Statement) -> bool:

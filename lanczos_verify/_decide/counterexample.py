@@ -101,15 +101,15 @@ def _requirements(question: Question, comparison: Statement, prior: Prior) -> It
             value = needed.lhs**2 if needed.rel_op == "!=" else needed.lhs
             yield Statement(value, needed.rel_op.replace("!=", ">"), sp.S.Zero), True
     for value, relation, everywhere in conditions_in(question.assumptions):
-        for one in _at_each_x(value, prior) if has_free_x(value) else [value]:
+        for one in _at_each_x(value, relation, prior) if has_free_x(value) else [value]:
             yield Statement(one, relation, sp.S.Zero), not everywhere
 
 
-def _at_each_x(value: sp.Expr, prior: Prior) -> list[sp.Expr]:
+def _at_each_x(value: sp.Expr, relation: str, prior: Prior) -> list[sp.Expr]:
     """Return values whose signs settle that of a value at every point of the prior's support."""
     if isinstance(prior, Discrete):
         return [replaced(value, {X: atom}) for atom, weight in zip(prior.atoms, prior.weights, strict=True) if weight]
-    polynomial = normal(value).as_poly(X)
+    polynomial = normal(value).as_poly(X) if relation != "==" else None
     if polynomial is not None and (
         polynomial.degree() == 1 or (polynomial.degree() == 2 and polynomial.LC().is_negative)
     ):

@@ -11,17 +11,18 @@ from .._language.parse import Source
 from .._theory.time_limit import OutOfTime, within
 from ..priors.base import PriorLike
 from .counterexample import Counterexample
-from .enclosures import ENCLOSURE, by_enclosures, has_moments
+from .enclosures import ENCLOSURE, by_enclosures, has_moments, is_one_number
 from .proof.context import Step
-from .proof.search import ProofSearch
+from .proof.search import EFFORTS, ProofSearch
 from .question import Question, Setting, asked
 from .refutation.refute import AmongAllPriors, UnderOnePrior
 from .verdict import Verdict
 
-# Before each effort at a proof, and after the last, come this many rounds of the search for a counterexample.
-ROUNDS = (3, 12, 30, 600)
-# The rest is kept for a step that is under way, and for the verdict.
-SEARCHING_SHARE = 0.9
+# Rounds of the search for a counterexample: before any proof is tried, and after each effort at one.
+FIRST_ROUNDS = 3
+ROUNDS = (12, 40, 400)
+# Half of this share of the time is kept for a step that is under way, and half for the verdict.
+SPARE_SHARE = 0.1
 
 
 def decide(
@@ -44,16 +45,17 @@ def decide(
     Discrete([-1, 2], [0.5, 0.5])
     """
     start, seconds = time.monotonic(), positive_number("seconds", seconds)
-    attempt = _Attempt(asked(statement, assume, prior, sigma, y), start + SEARCHING_SHARE * seconds)
+    spare = SPARE_SHARE * seconds / 2
+    attempt = _Attempt(asked(statement, assume, prior, sigma, y), start + seconds - 2 * spare, spare)
     with one_blas_thread(), suppress(OutOfTime):
         # The searches watch the clock themselves. This stops one long step of SymPy's.
-        within(max(start + (1 + SEARCHING_SHARE) / 2 * seconds - time.monotonic(), 0), attempt.run)
+        within(max(attempt.deadline + spare - time.monotonic(), 0), attempt.run, time.monotonic)
     return attempt.verdict()
 
 
 class _Attempt:
-    def __init__(self, question: Question, deadline: float) -> None:
-        self.question, self.deadline = question, deadline
+    def __init__(self, question: Question, deadline: float, spare: float) -> None:
+        self.question, self.deadline, self.spare = question, deadline, spare
         self.proofs: dict[int, Step] = {}
         self.counterexample: Counterexample | None = None
         self.provers: dict[int, ProofSearch] = {}
@@ -70,21 +72,26 @@ class _Attempt:
         for index in self.open:
             self.provers[index] = ProofSearch(question.theorem, index, question.comparisons[index])
             self._accept(index, self.provers[index].identity())
-        for effort, rounds in enumerate(ROUNDS):
-            for _ in range(rounds):
-                for index in self.open:
-                    self.counterexample = self.counterexample or self._refuter(index).round(
-                        self._share(1 / 2 if question.prior else 1)
-                    )
-            for index in self.open if effort < len(ROUNDS) - 1 else ():
+        self._enclose([index for index in self.open if is_one_number(question.comparisons[index], question)])
+        self._refute(FIRST_ROUNDS if question.prior is None else int(question.sigma is not None))
+        for effort, rounds in zip(EFFORTS, ROUNDS, strict=True):
+            for index in self.open:
                 self.efforts = effort + 1
-                self._accept(index, self.provers[index].at(effort, self._share(1 / 2 if effort < 2 else 2 / 3)))
-                if (
-                    effort == 0
-                    and index in self.open
-                    and by_enclosures(question.comparisons[index], question, self._share(2 / 3)).holds
-                ):
-                    self.proofs[index] = ENCLOSURE
+                self._accept(index, self.provers[index].at(effort, self._share(1 / 2 if effort < EFFORTS[-1] else 2 / 3)))
+            self._enclose(self.open if effort == 0 else [])
+            self._refute(rounds)
+
+    def _enclose(self, indexes: list[int]) -> None:
+        for index in indexes:
+            if by_enclosures(self.question.comparisons[index], self.question, self._share(2 / 3)).holds:
+                self.proofs[index] = ENCLOSURE
+
+    def _refute(self, rounds: int) -> None:
+        for _ in range(rounds):
+            for index in self.open:
+                # Under one prior a round is a branch and bound, which may not end.
+                deadline = self.deadline if self.question.prior is None else self._share(1 / 3)
+                self.counterexample = self.counterexample or self._refuter(index).round(deadline)
 
     def verdict(self) -> Verdict:
         if self.counterexample is not None:
@@ -117,7 +124,7 @@ class _Attempt:
             reach = ("no", "small", "small and medium", "small, medium and large")[self.efforts]
             yield f"No proof of {comparison} was found, with {reach} sums of squares tried."
             yield f"No counterexample was confirmed among {refuter.tried if refuter else 0:,} cases."
-            if refuter and (closest := refuter.closest()):
+            if refuter and (closest := refuter.closest(self.deadline + self.spare)):
                 yield f"The closest was {closest}."
         if time.monotonic() > self.deadline:
             yield "The time ran out; more seconds may settle it."

@@ -7,8 +7,9 @@ from .._language import names
 from .._language.parse import Statement
 from .._language.reduce import reduce_checked
 from .._reference.certify import Evaluation
+from .._reference.exact import exact_cumulants
 from .._reference.sign import Sign, prove_positive
-from ..priors import Prior
+from ..priors import Discrete, Prior
 from .normal import difference, normal, relation_to_zero
 from .question import Question
 
@@ -27,22 +28,37 @@ def by_enclosures(comparison: Statement, question: Question, deadline: float) ->
     value, relation = difference(comparison), relation_to_zero(comparison)
     if question.prior is None or question.sigma is None:
         return Sign(None)
+    reduced = reduce_checked(value)
+    if not is_one_number(comparison, question):
+        ends, strict = _range_of_y(question), relation == ">"
+        if relation == "==":
+            return Sign(None)
+        return prove_positive(reduced, question.prior, question.sigma, *ends, strict=strict, deadline=deadline)
     try:
-        if question.y is not None or not names.depends_on_y(reduce_checked(value).expression):
-            # The normal form has no terms left to cancel, but it does not show whether each side exists.
-            Evaluation([reduce_checked(value)], question.prior, question.sigma, deadline)
-            found = enclosure(
-                value if value.has(names.f) or not normal(value).is_Rational else normal(value), question, deadline, 2
-            )
-            return Sign(found == 0 if relation == "==" else found > 0 if relation == ">" else found >= 0, question.y)
+        found = _exact_value(normal(value), question) if not reduced.moments else None
+        found = enclosure(value, question, deadline, 2) if found is None else found
+        return Sign(bool(found == 0 if relation == "==" else found > 0 if relation == ">" else found >= 0), question.y)
     except CertificationError:
         return Sign(None)
-    if relation == "==":
-        return Sign(None)
-    ends = _range_of_y(question)
-    return prove_positive(
-        reduce_checked(value), question.prior, question.sigma, *ends, strict=relation == ">", deadline=deadline
-    )
+
+
+def is_one_number(comparison: Statement, question: Question) -> bool:
+    """Whether the question leaves nothing in a comparison to vary."""
+    has_y = question.y is not None or not names.depends_on_y(reduce_checked(difference(comparison)).expression)
+    return question.prior is not None and question.sigma is not None and has_y
+
+
+def _exact_value(value: sp.Expr, question: Question) -> sp.Expr | None:
+    """Return a value that is rational for a plain reason, since no ball can show that it is exactly 0."""
+    prior, orders = question.prior, {symbol: names.cumulant_order(symbol) for symbol in value.free_symbols}
+    known = {names.sigma: question.sigma} | ({} if question.y is None else {names.y: question.y})
+    # The posterior is the prior if every atom is equally far from y.
+    is_unmoved = isinstance(prior, Discrete) and len({(atom - (question.y or 0)) ** 2 for atom in prior.atoms}) == 1
+    if prior is not None and is_unmoved and question.y is not None and any(orders.values()):
+        cumulants = exact_cumulants(prior, question.y, question.sigma, max(filter(None, orders.values())))
+        known |= {symbol: sp.cancel(cumulants[order - 1]) for symbol, order in orders.items() if order}
+    result = value if value.has(names.E, names.given) else value.xreplace(known)
+    return result if result.is_Rational else None
 
 
 def has_moments(prior: Prior, count: int) -> bool:

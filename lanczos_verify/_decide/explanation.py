@@ -8,6 +8,7 @@ from .._language import names
 from .._language.normal_form import derive, tidy
 from .._language.parse import Statement, formula_with_parameters, statements
 from ..priors.text import written
+from .conditions import is_about_the_setting
 from .counterexample import Counterexample
 from .enclosures import ENCLOSURE
 from .lines import Line
@@ -32,7 +33,9 @@ def explained(
     setting = {"prior": question.prior, "σ": question.sigma, "y": question.y}
     if given := [f"{name} = {written(value)}" for name, value in setting.items() if value is not None]:
         lines.append(Line(f"for {', '.join(given)}", depth=1))
-    lines += [Line("assuming", _joined(statements(text, about_prior=True)), 1) for text in question.assumptions]
+    for (assumed,) in (statements(text, about_prior=True) for text in question.assumptions):
+        at_every_y = names.depends_on_y(assumed.left - assumed.right) and not is_about_the_setting(assumed)
+        lines.append(Line("assuming, at every y," if at_every_y else "assuming", assumed.formula, 1))
     for comparison, proof in zip(question.comparisons, certificate or (), strict=False):
         lines.append(
             Line(

@@ -29,6 +29,11 @@ def _facts(prior: Prior, goals: sp.Tuple) -> Iterator[tuple[sp.Expr, str, sp.Exp
     elif isinstance(prior, Discrete) and len(prior.atoms) <= MOST_ATOMS:
         yield sp.Mul(*(X - atom for atom in set(prior.atoms))), "==", sp.S.Zero
     lower, upper = prior.support
+    if lower != upper and not normal:
+        yield kappa(2), ">", sp.S.Zero
+    # The posterior mean grows with y, and is at the centre when y is.
+    if (centre := prior.measure.anchor) is not None and prior.measure.is_symmetric_about(centre) and not normal:
+        yield (kappa(1) - centre) * (y - centre), ">=", sp.S.Zero
     yield from ((X, relation, end) for relation, end in ((">=", lower), ("<=", upper)) if end.is_finite)
     # A log-concave prior has a posterior that is narrower than the noise (Brascamp and Lieb).
     if isinstance(prior, Normal | Uniform | Laplace | Exponential) or (isinstance(prior, Gamma) and prior.shape >= 1):

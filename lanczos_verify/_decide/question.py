@@ -1,15 +1,17 @@
 """What `decide` is asked, read and checked."""
 
-from collections.abc import Iterable
+import ast
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, TypeAlias
 
 import sympy as sp
 
 from .._balls.numbers import Number, exact, interval, is_several, listed, positive
 from .._language import names
-from .._language.parse import Source, Statement, expression, plain, statements, text_of
+from .._language.parse import RELATIONS, Source, Statement, expression, plain, statements, text_of
 from ..priors import Prior, parse
 from ..priors.base import PriorLike, checked_prior
 from ..priors.text import written
@@ -24,7 +26,7 @@ Setting: TypeAlias = Number | tuple[Number, Number] | None
 
 @dataclass(frozen=True)
 class Question:
-    """A range of σ or y is among the assumptions."""
+    """Each assumption is one comparison. A range of σ or y is among them."""
 
     statement: str
     assumptions: tuple[str, ...] = ()
@@ -68,9 +70,8 @@ def asked(
     y: Setting,
 ) -> Question:
     sources: list[Any] = [] if assume is None else list(assume) if is_several(assume) else [assume]  # type: ignore[arg-type]
-    assumptions = [
-        _text(source, about_prior=True) for source in sources if not (isinstance(source, str) and not source.strip())
-    ]
+    texts = (_text(one, about_prior=True) for one in sources if not (isinstance(one, str) and not one.strip()))
+    assumptions = [part for text in texts for part in _one_by_one(ast.parse(text, mode="eval").body, text)]
     points: dict[str, sp.Expr] = {}
     for name, setting in (("sigma", sigma), ("y", y)):
         if is_several(setting):
@@ -97,6 +98,16 @@ def number(name: str, value: object, *, infinite: bool = False) -> sp.Expr:
 def _text(source: Source, about_prior: bool) -> str:
     comparisons = statements(source, about_prior=about_prior)
     return plain(source) if isinstance(source, str) else " and ".join(map(str, comparisons))
+
+
+def _one_by_one(node: ast.expr, text: str) -> Iterator[str]:
+    """Split an assumption into single comparisons, since some may be about y itself and others about every y."""
+    if not isinstance(node, ast.Compare):
+        parts = (part for part in ast.iter_child_nodes(node) if isinstance(part, ast.expr))
+        yield from (single for part in parts for single in _one_by_one(part, text))
+        return
+    sides = [ast.get_source_segment(text, side) for side in (node.left, *node.comparators)]
+    yield from (f"{a} {RELATIONS[type(op)]} {b}" for (a, b), op in zip(pairwise(sides), node.ops, strict=True))
 
 
 def _range(name: str, ends: list[Any]) -> list[str]:

@@ -26,20 +26,20 @@ class OutOfTime(ValueError):
     """A computation was stopped at its time limit."""
 
 
-def within(seconds: float, compute: Callable[[], T]) -> T:
-    """Return `compute()`, or raise OutOfTime once it has used this much CPU time."""
+def within(seconds: float, compute: Callable[[], T], clock: Callable[[], float] = time.process_time) -> T:
+    """Return `compute()`, or raise OutOfTime once it has taken this long, by default in CPU time."""
 
     class Expired(BaseException):
         """A class for each call keeps nested limits apart, and `except Exception` does not swallow it."""
 
-    deadline, worker = time.process_time() + seconds, threading.get_ident()
+    deadline, worker = clock() + seconds, threading.get_ident()
     finished, interrupted, raising = threading.Event(), threading.Event(), threading.Lock()
 
     def watch() -> None:
         # It raises again and again, because a destructor or a bare `except` may swallow one.
         while not finished.wait(POLL):
             with raising:
-                if time.process_time() > deadline and not finished.is_set():
+                if clock() > deadline and not finished.is_set():
                     interrupted.set()
                     ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(worker), ctypes.py_object(Expired))
 
@@ -47,7 +47,7 @@ def within(seconds: float, compute: Callable[[], T]) -> T:
         with raising:
             finished.set()
 
-    outer = _deadline.set(deadline)
+    outer = _deadline.set(time.process_time() + seconds)
     try:
         try:
             threading.Thread(target=watch, daemon=True).start()

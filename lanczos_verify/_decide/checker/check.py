@@ -23,7 +23,8 @@ SETTINGS = {"y", "sigma", "s", "snr", "pi", "e", "abs", "sqrt", "exp", "log"}
 class Theorem:
     """A statement with its setting, all as text in Python's syntax.
 
-    An assumption holds at every y, unless it names only y and the noise: then it says where the statement is made.
+    An assumption is one comparison. It holds at every y, unless it names only y and the noise: then it says where the
+    statement is made.
     """
 
     statement: str
@@ -64,9 +65,9 @@ def _check(theorem: Theorem, proofs: Mapping[int, Any]) -> Confirmed:
     for text in theorem.assumptions:
         everywhere = not {node.id for node in ast.walk(ast.parse(text)) if isinstance(node, ast.Name)} <= SETTINGS
         with reader.at_every_y(everywhere):
-            for comparison in reader.comparisons(text):
-                for consequence in _without_abs(comparison):
-                    scope = scope.knowing(consequence, everywhere=everywhere)
+            (comparison,) = reader.comparisons(text)
+        for consequence in _without_abs(comparison):
+            scope = scope.knowing(consequence, everywhere=everywhere)
     reader.sealed = True
     if theorem.sigma is not None:
         if ">" not in scope.relations(noise := _constant(theorem.sigma, reader)):

@@ -11,7 +11,7 @@ from itertools import pairwise
 
 import sympy as sp
 
-from ..._language.names import X, cumulant_order, f, given, has_free_x, kappa, sigma
+from ..._language.names import D, X, cumulant_order, f, given, has_free_x, kappa, sigma, y
 from ..._language.parse import text_of
 from ..._language.polynomials import Polynomial, Ring, leaves
 from ..support import Support, support_from
@@ -24,7 +24,7 @@ MOST_ORDER = (12, 16, 20)
 
 
 def is_evidently_positive(leaf: sp.Expr) -> bool:
-    return leaf in (sigma, f) or isinstance(leaf, sp.exp) or leaf in (sp.pi, sp.E)
+    return leaf in (sigma, 1 / sigma, f, sp.pi, sp.E) or isinstance(leaf, sp.exp)
 
 
 def is_evidently_nonnegative(leaf: sp.Expr) -> bool:
@@ -45,8 +45,9 @@ def by_moments(
     on_x = [fact for fact in context.facts if has_free_x(fact.value)]
     facts = [fact for fact in context.facts if fact not in on_x]
     parts = {leaf for value in (goal, *(fact.value for fact in facts)) for leaf in leaves(value)}
-    order = max(1, *(cumulant_order(leaf) or 0 for leaf in parts))
-    events = [leaf.args[0] for leaf in parts if isinstance(leaf, given) and leaf.args[0].rhs.is_Rational]
+    order = max(1, *(int(leaf.order) if isinstance(leaf, D) else cumulant_order(leaf) or 0 for leaf in parts))
+    chances = {leaf.args[0] if isinstance(leaf, D) else leaf for leaf in parts if isinstance(leaf, given | D)}
+    events = [chance.args[0] for chance in chances if chance.args[0].rhs.is_Rational]
     events.sort(key=lambda event: (event.rhs, event.rel_op == ">"))
     support = support_from((fact.value, fact.relation) for fact in on_x)
     step = _support_proofs(support, context, prove) if not events or not support.atoms else None
@@ -62,13 +63,16 @@ def by_moments(
     masses = [share * sp.Mul(*(1 - w for w in splits[:n])) for n, share in enumerate([*splits, sp.S.One])]
     ends = [end for cell in cells for end in cell if end is not None]
     ring = Ring.holding(
-        goal, *(fact.value for fact in facts), *ends, first=[*parameters.all, *map(kappa, range(1, order + 1))]
+        goal, *(fact.value for fact in facts), *ends, first=[1 / sigma, *parameters.all, *map(kappa, range(1, order + 1))]
     )
     moments = [law.moments(ring) for law in laws]
     mixed = [sum(ring(mass) * one[k] for mass, one in zip(masses, moments, strict=True)) for k in range(order + 1)]
-    values = dict(zip(map(kappa, range(1, order + 1)), _cumulants(mixed), strict=True))
-    values |= {given(event): ring(sp.Add(*masses[n + 1 :])) for n, event in enumerate(events)}
-    proof = _solved(ring, lambda value: ring.substitute(ring(value), values), goal, facts, parameters, strict, context)
+    values = dict(zip(map(kappa, range(1, order + 1)), _tilted(mixed[1:], mixed), strict=True))
+    for n, event in enumerate(events):
+        beyond = [sum(ring(masses[i]) * moments[i][k] for i in range(n + 1, len(cells))) for k in range(order + 1)]
+        for k, slope in enumerate(_tilted(beyond, mixed)):
+            values[D(given(event), y, k) if k else given(event)] = slope * ring(1 / sigma) ** (2 * k)
+    proof = _solved(ring, lambda value: ring.cancel(ring.substitute(ring(value), values)), goal, facts, parameters, strict, context)
     return proof and {"rule": "moments", "order": order, "cuts": list(map(text_of, events)), **step, "proof": proof}
 
 
@@ -124,11 +128,12 @@ class _Law:
         return moments
 
 
-def _cumulants(moments: Sequence[Polynomial]) -> list[Polynomial]:
-    cumulants: list[Polynomial] = []
-    for n in range(len(moments) - 1):
-        cumulants.append(moments[n + 1] - sum(math.comb(n, k) * cumulants[k] * moments[n - k] for k in range(n)))
-    return cumulants
+def _tilted(products: Sequence[Polynomial], moments: Sequence[Polynomial]) -> list[Polynomial]:
+    """Return the derivatives at 0 of E[g·exp(tX)]/E[exp(tX)], from the means of g·X^k. For g = X they are cumulants."""
+    slopes: list[Polynomial] = []
+    for n, product in enumerate(products):
+        slopes.append(product - sum(math.comb(n, k) * slopes[k] * moments[n - k] for k in range(n)))
+    return slopes
 
 
 def _support_proofs(

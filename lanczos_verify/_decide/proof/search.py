@@ -58,19 +58,12 @@ class ProofSearch:
         on_x = [fact for fact in facts if names.has_free_x(fact.value)]
         alone = [[fact] for fact in facts if fact not in on_x]
         at_one_y = [fact for fact in facts if not fact.value.has(names.E)]
-        spread = _bounded_variance(bare.knowing(*on_x)) if goal.has(names.E) else []
-        choices = [
-            [],
-            *([spread] if spread else []),
-            on_x,
-            *alone,
-            *([at_one_y] if not goal.has(names.E) else []),
-            facts,
-        ]
-        for chosen in dict.fromkeys(map(tuple, choices)):
-            # Most statements that come with assumptions need them.
-            if chosen or not facts or bare.effort == 0:
-                yield replace(bare, facts=chosen)
+        spread = _bounded_variance(bare.knowing(*on_x)) if goal.has(names.E, names.information) else []
+        choices = [spread, on_x, *alone, [] if goal.has(names.E) else at_one_y, facts]
+        yield from (replace(bare, facts=chosen) for chosen in dict.fromkeys(map(tuple, choices)) if chosen)
+        # Most statements that come with assumptions need them.
+        if not facts or bare.effort == 0:
+            yield bare
 
     def _is_accepted(self, proof: Step | None) -> bool:
         if proof is None:

@@ -252,7 +252,8 @@ def _standard_facts(goal: sp.Expr, strict: bool, context: Context) -> Iterator[F
     if information in parts:
         yield context.fact(information, everywhere=True)
     if sp.log(f) in parts:
-        yield context.fact(-given((y - X) ** 2) / sigma**2 - sp.log(2 * sp.pi * sigma**2 * f**2), everywhere=True)
+        divergence = -given((y - X) ** 2) / sigma**2 - sp.log(2 * sp.pi * sigma**2 * f**2)
+        yield context.fact(divergence) if sigma in parts else Fact(text_of(divergence), context.normal(divergence))
     for part in parts:
         if isinstance(part, sp.exp | sp.log) and not part.is_number and part.args[0] not in (f, sigma):
             of = part if isinstance(part, sp.log) else part.args[0]

@@ -48,7 +48,7 @@ class AmongAllPriors:
         plainest = shrunk(self._settled(likely.case), lambda case: self._is_likely(likely, case), deadline)
         return self._confirmed(plainest, deadline) or self._confirmed(likely.case, deadline)
 
-    def closest(self) -> str | None:
+    def closest(self, deadline: float) -> str | None:
         """Describe the case that came nearest to breaking the comparison."""
         found = self.search.closest
         if found is None or not 0 <= found.score < 10:
@@ -56,7 +56,7 @@ class AmongAllPriors:
         case = shrunk(
             self._settled(found.case),
             lambda one: self.objective(one, found.points)[0] < 2 * found.score + 1e-12,
-            np.inf,
+            deadline,
         )
         exact, score = self.objective.constraints.met(case.as_decimals()), self.objective(case, found.points)[0]
         place = f", y = {float(exact.y.item()):g}" if self.objective.needs_y else ""
@@ -100,7 +100,7 @@ class UnderOnePrior:
                 return found
         return None
 
-    def closest(self) -> None:
+    def closest(self, deadline: float) -> None:
         return None
 
     def _all_settings(self) -> Iterator[tuple[sp.Expr, sp.Expr | None]]:
