@@ -1,4 +1,4 @@
-"""Settling a statement: the searches for a proof and for a counterexample take turns, each trying harder in its next."""
+"""Settling a statement: the searches for a proof and for a counterexample take turns, and try harder each time."""
 
 import time
 from collections.abc import Iterable
@@ -11,7 +11,7 @@ from .._language.parse import Source
 from .._theory.time_limit import OutOfTime, within
 from ..priors.base import PriorLike
 from .counterexample import Counterexample
-from .enclosures import ENCLOSURE, by_enclosures, has_moments, is_one_number
+from .enclosures import ENCLOSURE, by_enclosures, has_moments, is_one_number, why_no_value
 from .proof.context import Step
 from .proof.search import EFFORTS, ProofSearch
 from .question import Question, Setting, asked
@@ -77,7 +77,9 @@ class _Attempt:
         for effort, rounds in zip(EFFORTS, ROUNDS, strict=True):
             for index in self.open:
                 self.efforts = effort + 1
-                self._accept(index, self.provers[index].at(effort, self._share(1 / 2 if effort < EFFORTS[-1] else 2 / 3)))
+                self._accept(
+                    index, self.provers[index].at(effort, self._share(1 / 2 if effort < EFFORTS[-1] else 2 / 3))
+                )
             self._enclose(self.open if effort == 0 else [])
             self._refute(rounds)
 
@@ -121,6 +123,7 @@ class _Attempt:
                 yield f"{comparison} was proved."
                 continue
             refuter = self.refuters.get(index)
+            yield from why_no_value(comparison, self.question)
             reach = ("no", "small", "small and medium", "small, medium and large")[self.efforts]
             yield f"No proof of {comparison} was found, with {reach} sums of squares tried."
             yield f"No counterexample was confirmed among {refuter.tried if refuter else 0:,} cases."

@@ -1,14 +1,20 @@
 """Comparisons under one prior and one σ, in ball arithmetic."""
 
+import math
+from collections.abc import Iterator
+
 import sympy as sp
 
 from .._balls.enclosure import CertificationError, Enclosure
+from .._balls.precision import working
 from .._language import names
 from .._language.parse import Statement
 from .._language.reduce import reduce_checked
 from .._reference.certify import Evaluation
 from .._reference.exact import exact_cumulants
+from .._reference.local import Channel
 from .._reference.sign import Sign, prove_positive
+from .._reference.tails import has_moment
 from ..priors import Discrete, Prior
 from .normal import difference, normal, relation_to_zero
 from .question import Question
@@ -62,11 +68,14 @@ def _exact_value(value: sp.Expr, question: Question) -> sp.Expr | None:
 
 
 def has_moments(prior: Prior, count: int) -> bool:
-    try:
-        Evaluation([reduce_checked(names.E(names.y**count))], prior, sp.S.One)
-    except CertificationError:
-        return False
-    return True
+    with working(64):
+        return not count or has_moment(Channel(prior.measure, sp.S.One, math.inf), sp.Integer(count))
+
+
+def why_no_value(comparison: Statement, question: Question) -> Iterator[str]:
+    count = max(reduce_checked(side).moments for side in (comparison.left, comparison.right))
+    if question.prior is not None and not has_moments(question.prior, count):
+        yield f"{comparison} needs E|X|^{count}, which this prior is not shown to have."
 
 
 def _range_of_y(question: Question) -> tuple[sp.Expr, sp.Expr]:

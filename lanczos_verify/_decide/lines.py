@@ -2,9 +2,13 @@
 
 import re
 from dataclasses import dataclass
+from decimal import Decimal
 from typing import Any
 
 import sympy as sp
+from sympy.printing.precedence import PRECEDENCE
+
+from .._language.names import D
 
 RELATIONS = {"==": "=", "<=": "≤", ">=": "≥", "!=": "≠", "<": "<", ">": ">"}
 _LOWERED = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
@@ -47,12 +51,12 @@ def inline(formula: sp.Basic) -> str:
     text = re.sub(
         r"\*\*(\d+|\(-\d+\))", lambda power: power[1].strip("()").translate(_RAISED), _Inline().doprint(formula)
     )
-    return text.replace("**", "^").replace("*", "·").replace("-", "−").replace("sqrt", "√")
+    return str(text).replace("**", "^").replace("*", "·").replace("-", "−").replace("sqrt", "√")
 
 
 class _Inline(sp.StrPrinter):  # type: ignore[misc]
     def _print_Symbol(self, symbol: sp.Symbol) -> str:
-        stem, _, index = symbol.name.partition("_")
+        stem, _, index = str(symbol.name).partition("_")
         return {"kappa": "κ", "sigma": "σ"}.get(stem, stem) + index.translate(_LOWERED)
 
     def _print_Relational(self, relation: Any) -> str:
@@ -64,12 +68,24 @@ class _Inline(sp.StrPrinter):  # type: ignore[misc]
     def _print_Function(self, call: Any) -> str:
         name, inner = type(call).__name__, self._print(call.args[0])
         letter = "E" if isinstance(call.args[0], sp.Expr) else "P"
-        if name == "D":
+        if isinstance(call, D):
             order = "" if call.order == 1 else str(call.order).translate(_RAISED)
-            return f"(∂{order}/∂{self._print(call.args[1])}{order} {inner if call.args[0].is_Atom else f'({inner})'})"
+            return f"∂{order}({inner})/∂{self._print(call.args[1])}{order}"
         return {"E": f"{letter}[{inner}]", "given": f"{letter}[{inner} | y]", "Abs": f"|{inner}|"}.get(
             name, f"{name}({inner})"
         )
+
+    def _print_Rational(self, number: sp.Rational) -> str:
+        is_decimal = number.q % 10 == 0 and 10**15 % number.q == 0
+        return f"{Decimal(number.p) / number.q:f}" if is_decimal else str(super()._print_Rational(number))
+
+    def _print_MatrixBase(self, matrix: Any) -> str:
+        return f"[{'; '.join(', '.join(map(str, row)) for row in matrix.tolist())}]"
+
+    def _print_Pow(self, power: sp.Pow, rational: bool = False) -> str:
+        if isinstance(power.base, D) and power.exp.is_positive:
+            return f"({self._print(power.base)})**{self.parenthesize(power.exp, PRECEDENCE['Pow'])}"
+        return str(super()._print_Pow(power, rational))
 
     def _print_Pi(self, _: sp.Expr) -> str:
         return "π"

@@ -69,7 +69,7 @@ def asked(
     sigma: Setting,
     y: Setting,
 ) -> Question:
-    sources: list[Any] = [] if assume is None else list(assume) if is_several(assume) else [assume]  # type: ignore[arg-type]
+    sources: list[Any] = [] if assume is None else list(assume) if is_several(assume) else [assume]
     texts = (_text(one, about_prior=True) for one in sources if not (isinstance(one, str) and not one.strip()))
     assumptions = [part for text in texts for part in _one_by_one(ast.parse(text, mode="eval").body, text)]
     points: dict[str, sp.Expr] = {}

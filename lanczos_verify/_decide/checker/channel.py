@@ -96,8 +96,9 @@ def _chain_rule(value: Value, of_atom: Callable[[Atom], Value]) -> Value:
             return of_atom(item)
         inner = _chain_rule(item.argument, of_atom)
         if item.kind == "abs":
-            return inner * item.argument * Value.of(item) ** -1
-        return inner * (ONE if item.kind == "whole" else item if item.kind == "exp" else item.argument**-1)
+            return inner * Value.of(item.argument) * Value.of(item) ** -1
+        outer: Value = ONE if item.kind == "whole" else Value.of(item) if item.kind == "exp" else item.argument**-1
+        return inner * outer
 
     slopes = {item: slope(item) for item in value.atoms if item.level > Level.CONSTANT}
     return total(

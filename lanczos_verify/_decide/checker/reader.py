@@ -175,7 +175,7 @@ class Reader:
                 if outer.number >= 0 or exponent == 1:
                     return self._power(left, source, outer.number * exponent)
         base = self._read(node, source)
-        if abs(exponent) > (MOST_ORDER if base.atoms else 4 * MOST_DECADES):
+        if abs(Fraction(exponent)) > (MOST_ORDER if base.atoms else 4 * MOST_DECADES):
             raise Rejected("an exponent is too large")
         self._require_power(base, exponent)
         return base**exponent

@@ -88,7 +88,7 @@ class Value:
         raised = _number_power(number, exponent) * _raised(positives, exponent)
         (monomial, sign), *others = rest.terms.items()
         if exponent.denominator == 1 and not others:
-            return raised * _raised(monomial, exponent) * sign ** int(exponent)
+            return raised * _raised(monomial, exponent) * Value.of(sign ** int(exponent))
         if not others and sign == 1 and [power for _, power in monomial] in ([], [1]):
             return raised * _raised(monomial, exponent)
         return raised * frozenset([(atom("whole", rest, rest.level, False), exponent)])
@@ -112,6 +112,12 @@ class Value:
         value = self.terms.get(UNIT, fmpq(0))
         return None if self.atoms else Fraction(int(value.p), int(value.q))
 
+    @property
+    def first_coefficient(self) -> Any:
+        return self.terms[
+            min(self.terms, key=lambda monomial: sorted((item.serial, power) for item, power in monomial))
+        ]
+
     @cached_property
     def parts(self) -> tuple[Any, Monomial, "Value"]:
         """A positive number, a product of positive atoms and a rest, which positive multiples of a value share."""
@@ -121,7 +127,7 @@ class Value:
         highest = {item: max(dict(m).get(item, 0) for m in self.terms) for item in self.atoms if item.positive}
         positives = frozenset((item, power) for item, power in highest.items() if power)
         rest = self * _raised(positives, -1)
-        number = abs(rest.terms[min(rest.terms, key=lambda m: sorted((item.serial, power) for item, power in m))])
+        number = abs(rest.first_coefficient)
         return number, positives, rest * (1 / number)
 
     @property
@@ -170,7 +176,7 @@ def absolute(value: Value) -> Value:
     number, positives, rest = value.parts
     if rest.number is not None:
         return value * rest.number
-    return Value.of(atom("abs", _unsigned(rest), rest.level, False)) * positives * number
+    return Value.of(atom("abs", _unsigned(rest), rest.level, False)) * positives * Value.of(number)
 
 
 def exp(value: Value) -> Value:
@@ -199,7 +205,7 @@ def log(value: Value) -> Value:
 
 def _unsigned(rest: Value) -> Value:
     """Return the same one of ±rest for both."""
-    return rest * rest.terms[min(rest.terms, key=lambda m: sorted((item.serial, power) for item, power in m))]
+    return rest * Value.of(rest.first_coefficient)
 
 
 def _opened(monomial: Monomial) -> Value:

@@ -6,7 +6,7 @@ as in the proof of the Cauchy–Schwarz inequality. Each quantity has a weight, 
 monomials of the goal's weight are used if the goal and the facts have one weight each.
 """
 
-from collections import defaultdict
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -52,13 +52,10 @@ def by_squares_under(mean: str, goal: sp.Expr, strict: bool, context: Context) -
     if weights_of(goal) is None:
         return None
     search = _Search(mean, goal, strict, context)
-    sized = [(plan, search.terms(plan)) for plan in dict.fromkeys(search.plans())]
-    costs = {
-        plan: sum(len(term.basis) * (len(term.basis) + 1) // 2 for term in terms) for plan, terms in sized if terms
-    }
-    affordable = [pair for pair in sized if pair[1] and costs[pair[0]] <= MOST_UNKNOWNS[context.effort]]
-    for plan, terms in sorted(affordable, key=lambda pair: costs[pair[0]]):
-        if proof := context.once((mean, goal, strict, plan), partial(search.attempt, plan, terms)):
+    terms_of = {plan: terms for plan in dict.fromkeys(search.plans()) if (terms := search.terms(plan))}
+    costs = {plan: sum(math.comb(len(term.basis) + 1, 2) for term in terms) for plan, terms in terms_of.items()}
+    for plan in sorted((plan for plan in costs if costs[plan] <= MOST_UNKNOWNS[context.effort]), key=costs.__getitem__):
+        if proof := context.once((mean, goal, strict, plan), partial(search.attempt, plan, terms_of[plan])):
             return proof
     return None
 
@@ -74,38 +71,37 @@ class _Search:
         self.means = Means(mean, context, self.centred)
         self.weight = max(self._weights(goal))
         self.homogeneous = not context.fixed and all(len(self._weights(value)) == 1 for value in values)
+        self.is_linear = all(len(key) - key.count(Means.SIGMA) < 2 for key in self.means.plain(goal))
         self.has_odd_noise = any(key.count(Means.SIGMA) % 2 for value in values for key in self.means.plain(value))
 
     def plans(self) -> Iterator[_Plan]:
-        averages = [leaf for leaf in self.parts if isinstance(leaf, E) and not (self.centred and leaf == E(y))]
         noise = () if sigma in dict(self.context.fixed) else (sigma,)
         known = (*self.facts, *([Fact("sigma", sigma, ">")] if self.has_odd_noise else []))
-        extras = range(0, 2 * min(self.context.effort, 1) + 1, 2)
-        if self.mean == "given":
-            outer = tuple(leaf for leaf in self.parts if leaf != X)
-            for chosen, copies, extra in product((noise, outer), (1, 2), extras):
-                yield _Plan((X,), chosen, known, copies, extra)
-            return
-        is_linear = all(sum(leaf != Means.SIGMA for leaf in key) < 2 for key in self.means.plain(self.goal))
-        is_linear &= all(self._varies(fact) or not fact.value.has(E) for fact in self.facts)
-        others = {leaf for mean in averages for leaf in leaves(mean.args[0]) if not leaf.is_Symbol}
+        for extra in (0, 2) if self.context.effort else (0,):
+            if self.mean == "E":
+                yield from self._plans_over_y(noise, known, extra)
+            else:
+                for outer, copies in product((noise, tuple(leaf for leaf in self.parts if leaf != X)), (1, 2)):
+                    yield _Plan((X,), outer, known, copies, extra)
+
+    def _plans_over_y(self, noise: tuple[sp.Expr, ...], known: tuple[Fact, ...], extra: int) -> Iterator[_Plan]:
+        averages = [leaf for leaf in self.parts if isinstance(leaf, E) and not (self.centred and leaf == E(y))]
+        roots = sorted({leaf for mean in averages for leaf in leaves(mean.args[0]) if not leaf.is_Symbol}, key=str)
+        higher = [*map(kappa, range(3, self._top(extra) // 2 + 1)), *roots]
         has_y = any(part.has(y, X, kappa(1)) for part in self.parts)
-        shapes = [((), 1)] if is_linear else [((), 2), (averages, 1), (averages, 2)]
-        frames = [(kappa(2) - sigma**2, (), True), (kappa(2), (), False), (kappa(2), noise, True)]
-        for (second, noise_used, with_score), (outer, copies), depth, extra in product(
-            frames, shapes, range(3), extras
-        ):
-            if extra and noise_used != noise:
-                continue
-            inner = [second, *map(kappa, range(3, self._top(extra) // 2 + 1)), *sorted(others, key=str)]
-            inner += (
-                [sigma**2 * score] * with_score
-                + [y if with_score else kappa(1)] * has_y
-                + [X - kappa(1)] * (depth == 2)
-            )
-            facts = known + (self._standard_facts(copies, sorted(others, key=str)) if depth else ())
-            outer = [mean.xreplace({kappa(2): second}) for mean in outer]
-            yield _Plan(tuple(inner), (*noise_used, *outer), facts, copies, extra)
+        with_score = [sigma**2 * score, *([y] if has_y else [])]
+        # Derivatives in s are free of σ in terms of κ_2 − s and the score. Those in snr are, in the cumulants alone.
+        frames = [(kappa(2) - sigma**2, with_score, ()), (kappa(2), [kappa(1)] if has_y else [], ())]
+        frames = [*([] if extra else frames), (kappa(2), with_score, noise)]
+        is_linear = self.is_linear and all(self._varies(fact) or not fact.value.has(E) for fact in self.facts)
+        shapes = [([], 1)] if is_linear else [([], 2), (averages, 1), (averages, 2)]
+        for (second, first, noise_used), (means, copies) in product(frames, shapes):
+            inner = (second, *higher, *first)
+            outer = (*noise_used, *(mean.xreplace({kappa(2): second}) for mean in means))
+            more_facts = known + self._standard_facts(copies, roots)
+            yield _Plan(inner, outer, known, copies, extra)
+            yield _Plan(inner, outer, more_facts, copies, extra)
+            yield _Plan((*inner, X - kappa(1)), outer, more_facts, copies, extra)
 
     def terms(self, plan: _Plan) -> list[_Term] | None:
         """Return the terms of a plan, or None if there are too many to list."""
@@ -117,15 +113,9 @@ class _Search:
             basis = self._monomials((plan.outer, *[plan.inner] * plan.copies), room // 2, most)
             if basis is None:
                 return None
-            # Nothing changes with the sign of σ, so squares do not mix its odd and even powers.
-            by_parity = defaultdict(list)
-            for element in basis:
-                by_parity[
-                    not self.has_odd_noise and sp.degree(element[0], sigma) % 2
-                    if element[0].has(sigma) and sigma in plan.outer
-                    else 0
-                ].append(element)
-            terms += [_Term(facts, tuple(part)) for part in by_parity.values()]
+            # If nothing changes with the sign of σ, squares need not mix its odd and even powers.
+            parts = sp.sift(basis, lambda one: not self.has_odd_noise and one[0].as_powers_dict().get(sigma, 0) % 2)
+            terms += [_Term(facts, tuple(part)) for part in parts.values()]
         return terms
 
     def attempt(self, plan: _Plan, terms: list[_Term]) -> Step | None:
@@ -184,10 +174,10 @@ class _Search:
                 if len(fixed) + len(first) + len(second) <= 3:
                     yield (fixed, first, second)[: plan.copies + 1]
 
-    def _standard_facts(self, copies: int, others: list[sp.Expr]) -> tuple[Fact, ...]:
+    def _standard_facts(self, copies: int, roots: list[sp.Expr]) -> tuple[Fact, ...]:
         fact = partial(self.context.fact, everywhere=True)
-        facts = [fact(kappa(2), proof=mean_of("given", root=X - kappa(1))), *map(fact, others)]
-        if copies == 1 and any(sum(leaf != Means.SIGMA for leaf in key) > 1 for key in self.means.plain(self.goal)):
+        facts = [fact(kappa(2), proof=mean_of("given", root=X - kappa(1))), *map(fact, roots)]
+        if copies == 1 and not self.is_linear:
             means = (fact(name, proof=mean_of("E", root=root)) for name, root in NONNEGATIVE_MEANS.items())
             facts += [one for one in means if one.value.atoms(E) <= {*self.parts}]
         return tuple(one for one in facts if one.value not in [known.value for known in self.facts])

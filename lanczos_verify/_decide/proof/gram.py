@@ -20,7 +20,7 @@ from estimators.arguments import Floats
 
 from .interior import Interior, congruence, furthest_inside, triangle
 
-Terms: TypeAlias = Mapping[Hashable, Any]
+Terms: TypeAlias = Mapping[Any, Any]
 """A polynomial, as the rational coefficient of each monomial."""
 Matrix: TypeAlias = Any
 """FLINT's fmpq_mat."""
@@ -32,7 +32,7 @@ CLEARLY_OUTSIDE = -1e-7
 MOST_RESCALINGS = 3
 MOST_DENSE_ENTRIES = 20_000_000
 # Short numbers make a proof readable, so the coarsest grid that works is used.
-DENOMINATORS = (1, 2, 6, 12, 60, 1000, 10**5, 10**8, 10**12, 10**16)
+DENOMINATORS = (1, 2, 6, 12, 60, 200, 1000, 10**4, 10**5, 10**6, 10**8, 10**12, 10**16)
 
 
 @dataclass(frozen=True)

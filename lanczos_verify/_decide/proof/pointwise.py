@@ -63,7 +63,10 @@ def by_moments(
     masses = [share * sp.Mul(*(1 - w for w in splits[:n])) for n, share in enumerate([*splits, sp.S.One])]
     ends = [end for cell in cells for end in cell if end is not None]
     ring = Ring.holding(
-        goal, *(fact.value for fact in facts), *ends, first=[1 / sigma, *parameters.all, *map(kappa, range(1, order + 1))]
+        goal,
+        *(fact.value for fact in facts),
+        *ends,
+        first=[1 / sigma, *parameters.all, *map(kappa, range(1, order + 1))],
     )
     moments = [law.moments(ring) for law in laws]
     mixed = [sum(ring(mass) * one[k] for mass, one in zip(masses, moments, strict=True)) for k in range(order + 1)]
@@ -72,7 +75,9 @@ def by_moments(
         beyond = [sum(ring(masses[i]) * moments[i][k] for i in range(n + 1, len(cells))) for k in range(order + 1)]
         for k, slope in enumerate(_tilted(beyond, mixed)):
             values[D(given(event), y, k) if k else given(event)] = slope * ring(1 / sigma) ** (2 * k)
-    proof = _solved(ring, lambda value: ring.cancel(ring.substitute(ring(value), values)), goal, facts, parameters, strict, context)
+    proof = _solved(
+        ring, lambda value: ring.cancel(ring.substitute(ring(value), values)), goal, facts, parameters, strict, context
+    )
     return proof and {"rule": "moments", "order": order, "cuts": list(map(text_of, events)), **step, "proof": proof}
 
 

@@ -7,7 +7,7 @@ at least 0, and only the exponents of p need be kept.
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Any
 
@@ -59,7 +59,7 @@ class _Builder:
         ]
         if self.extra_degree and present and not self.facts:
             size = 1 + sp.Add(*(v if self.is_signed[self.variables.index(v)] else v**2 for v in present))
-            sized = Problem(**vars(self.problem) | {"goal": self.ring(size), "facts": []})
+            sized = replace(self.problem, goal=self.ring(size), facts=[])
             multiplier = [
                 Fact(text_of(size), size, ">", proof=polynomial_squares(sized, 0, True, self.context))
             ] * self.extra_degree
@@ -124,7 +124,7 @@ class _Builder:
             if min(e) >= 0 and points.issuperset(shifted := _shifted(terms, e)):
                 monomial = self.ring.monomial(e)
                 factor = Factor(None, [*facts, Fact(text_of(monomial), monomial)], lambda _: sp.S.One)
-                yield Candidate(Block(1, lambda *_, one=shifted: one, positive=True), [factor])  # type: ignore[misc]
+                yield Candidate(Block(1, lambda *_, one=shifted: one, positive=True), [factor])
 
     def _connected(self, facts: Sequence[tuple[Fact, Polynomial]]) -> list[tuple[Fact, Polynomial]]:
         """Keep the facts that share a variable with the goal, directly or through one another."""

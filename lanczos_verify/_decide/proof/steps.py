@@ -32,7 +32,7 @@ class Candidate:
 
 def multiples_of_zero(terms: Terms, mean: str | None, zero: Fact, times: Callable[[int], sp.Expr]) -> list[Candidate]:
     signed = {1: terms, -1: {key: -value for key, value in terms.items()}}
-    return [Candidate(Block(1, lambda *_, s=sign: signed[s]), [Factor(mean, [zero], times)], sign) for sign in signed]  # type: ignore[misc]
+    return [Candidate(Block(1, lambda *_, s=sign: signed[s]), [Factor(mean, [zero], times)], sign) for sign in signed]
 
 
 def sum_of_squares(

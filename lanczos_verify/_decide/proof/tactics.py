@@ -114,7 +114,7 @@ def _without_denominator(goal: sp.Expr, strict: bool, context: Context) -> Step 
     # The checker knows that a denominator is not 0, so its sign is a fact worth having.
     inner = context.knowing(replace(below, relation=">")) if strict and power % 2 and base != sigma else context
     above = lemma(context.normal(cleared * (sign or 1)), inner, strict)
-    return above and products([(sp.S.One, [above])], [below] * power)
+    return products([(sp.S.One, [above])], [below] * power) if above else None
 
 
 def _sign_of(value: sp.Expr, context: Context) -> Fact | None:
@@ -146,7 +146,7 @@ def _factors(goal: sp.Expr, strict: bool, context: Context) -> Step | None:
     if rest.is_constant():
         return products([(ring.expression(rest), known)]) if ring.expression(rest) > 0 else None
     remainder = lemma(ring.expression(rest), context, strict)
-    return remainder and products([(sp.S.One, [*known, remainder])])
+    return products([(sp.S.One, [*known, remainder])]) if remainder else None
 
 
 def _roots(goal: sp.Expr, strict: bool, context: Context) -> Step | None:
@@ -274,7 +274,7 @@ def under_the_mean(goal: sp.Expr, strict: bool, context: Context) -> Step | None
     anywhere = context.at_any_y()
     integrand = anywhere.normal(written.xreplace({mean: given(mean.args[0]) for mean in means}))
     fact = None if integrand.has(E) else lemma(integrand, anywhere, strict)
-    return fact and mean_of("E", [replace(fact, everywhere=True)])
+    return mean_of("E", [replace(fact, everywhere=True)]) if fact else None
 
 
 def _flow(goal: sp.Expr, strict: bool, context: Context) -> Step | None:

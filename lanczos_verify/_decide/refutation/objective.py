@@ -60,7 +60,7 @@ def _sides(evaluate: Evaluator, value: sp.Expr) -> tuple[Any, Any, Any]:
     """Return the sum of the positive terms, that of the negative ones, and their error."""
     terms = list(map(evaluate, sp.Add.make_args(value)))
     above, below = (sum(np.maximum(sign * term.value, 0) for term in terms) for sign in (1, -1))
-    return np.atleast_2d(above, below, sum(term.error for term in terms))
+    return np.atleast_2d(above), np.atleast_2d(below), np.atleast_2d(sum(term.error for term in terms))
 
 
 def _log_ratio(top: Any, bottom: Any) -> Any:
@@ -89,11 +89,9 @@ def _constraints(conditions: Sequence[Condition], needs_atoms: bool) -> Constrai
     atoms = found.atoms if all(of_noise_alone(atom) is not None for atom in found.atoms) else ()
     support = Support(of_noise_alone(found.lower), of_noise_alone(found.upper), atoms)
     power = E(y**2) - sigma**2
-    moments = [_fixed_value(moment, conditions) for moment in (E(y), power - E(y) ** 2, power)]
+    mean, variance, power = (of_noise_alone(_fixed_value(one, conditions)) for one in (E(y), power - E(y) ** 2, power))
     is_discrete = needs_atoms or any(has_free_x(one.value) for one in conditions)
-    return Constraints(
-        support, hull_of(sigma, conditions), hull_of(y, conditions), *map(of_noise_alone, moments), is_discrete
-    )
+    return Constraints(support, hull_of(sigma, conditions), hull_of(y, conditions), mean, variance, power, is_discrete)
 
 
 def _fixed_value(moment: sp.Expr, conditions: Sequence[Condition]) -> sp.Expr | None:

@@ -60,7 +60,7 @@ class Constraints:
     def met(self, cases: Cases) -> Cases:
         """Move cases to meet the constraints, in their own arithmetic."""
         is_exact = cases.atoms.dtype == object
-        noise = np.clip(cases.sigma, *(end if is_exact else float(end) for end in self.sigma))
+        noise = _clipped(cases.sigma, self.sigma)
 
         def at_noise(value: sp.Expr) -> Any:
             if value.is_number:
@@ -89,5 +89,10 @@ class Constraints:
             allowed = np.hstack([at_noise(atom) + 0 * noise for atom in self.support.atoms])[:, None, :]
             nearest = np.abs(atoms[:, :, None] - allowed).astype(float).argmin(axis=2)
             atoms = np.take_along_axis(allowed[:, 0], nearest, axis=1)
-        point = np.clip(cases.y, *(end if is_exact else float(end) for end in self.y))
+        point = _clipped(cases.y, self.y)
         return replace(cases, atoms=atoms, blur=blur, sigma=noise, y=point)
+
+
+def _clipped(values: Any, ends: tuple[sp.Expr, sp.Expr]) -> Any:
+    lower, upper = ends if values.dtype == object else map(float, ends)
+    return np.clip(values, lower, upper)

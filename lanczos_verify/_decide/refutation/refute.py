@@ -60,7 +60,8 @@ class AmongAllPriors:
         )
         exact, score = self.objective.constraints.met(case.as_decimals()), self.objective(case, found.points)[0]
         place = f", y = {float(exact.y.item()):g}" if self.objective.needs_y else ""
-        return f"{exact.prior_text()}, σ = {float(exact.sigma.item()):g}{place}, where floats leave a margin of {np.expm1(score):.1g} of the terms' size"
+        setting = f"{exact.prior_text()}, σ = {float(exact.sigma.item()):g}{place}"
+        return f"{setting}, where floats leave a margin of {np.expm1(score):.1g} of the terms' size"
 
     def _settled(self, case: Cases) -> Cases:
         with np.errstate(all="ignore"):

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import count, cycle
 from typing import Any
 
@@ -119,7 +119,9 @@ class Search:
         size, spacing = int(self.rng.integers(*LATTICE_SIZES)), self.rng.uniform(*LATTICE_SPACINGS)
         atoms = (np.arange(size) - (size - 1) / 2) * spacing
         places, mirror = np.unique(abs(atoms), return_inverse=True)
-        heights, centres, widths = (self.rng.uniform(*ends, (2, STARTS, 1)) for ends in ((-3, 0), (0, places[-1] / 2), (1, 5)))
+        heights, centres, widths = (
+            self.rng.uniform(low, high, (2, STARTS, 1)) for low, high in ((-3, 0), (0, places[-1] / 2), (1, 5))
+        )
         starts = np.logaddexp(*(heights - ((places - centres) / widths) ** 2 / 2))
         one, points = np.ones((1, 1)), int(POINTS_PER_SIGMA * 2 * (places[-1] + REACH))
 
