@@ -25,6 +25,8 @@ Tactic: TypeAlias = Callable[[sp.Expr, bool, Context], Step | None]
 
 # An irrational constant is replaced by rationals on either side that agree with it to this many digits, by effort.
 CONSTANT_DIGITS = (4, 8, 11)
+# No sum of squares is found past this degree, and FLINT's factoring of such a polynomial cannot be cut short.
+MOST_DEGREE = 64
 
 
 def prove(goal: sp.Expr, context: Context, strict: bool = False) -> Step | None:
@@ -42,6 +44,8 @@ def lemma(value: sp.Expr, context: Context, strict: bool = False) -> Fact | None
 def _tactics(goal: sp.Expr) -> list[Tactic]:
     if goal.is_number:
         return [_number]
+    if any(power.exp.is_Rational and max(abs(power.exp.p), power.exp.q) > MOST_DEGREE for power in goal.atoms(sp.Pow)):
+        return []
     parts = set(leaves(goal))
     if _kinks(goal):
         return [_known, _cases]
@@ -195,6 +199,8 @@ def _exponentials(goal: sp.Expr, strict: bool, context: Context) -> Step | None:
     """Take exponentials of a sum of logarithms."""
     terms = [term.as_coeff_Mul() for term in sp.Add.make_args(goal)]
     if not all(isinstance(part, sp.log) or part == 1 for _, part in terms) or goal.has(f):
+        return None
+    if any(max(abs(number.p), number.q) > MOST_DEGREE for number, part in terms if part != 1):
         return None
     greater, lesser = (
         sp.Add(*(sign * number * part for number, part in terms if sign * number > 0)) for sign in (1, -1)
