@@ -7,7 +7,7 @@ its true value is 0 or has the other sign. The oracle is the same list under the
 from typing import NamedTuple
 
 import numpy as np
-from scipy import stats
+from scipy import special, stats
 
 LEVEL = 0.10
 CELLS = 200
@@ -20,6 +20,8 @@ class Case(NamedTuple):
     """The law of the other rows: a frozen SciPy distribution."""
     noise_spread: float = 0.0
     """The sd of log σ."""
+    step: float = 0.0
+    """To which y is rounded."""
 
     def atoms(self):
         edges = self.effects.ppf(stats.norm.cdf(np.linspace(-4, 4, CELLS + 1)))
@@ -32,12 +34,20 @@ class Case(NamedTuple):
         rng, (places, weights) = np.random.default_rng([seed, self.rows]), self.atoms()
         x = rng.choice(places, self.rows, p=weights)
         sigma = rng.lognormal(0, self.noise_spread, self.rows) if self.noise_spread else 1.0
-        return x, x + sigma * rng.standard_normal(self.rows), sigma
+        y = x + sigma * rng.standard_normal(self.rows)
+        return x, self.step * np.round(y / self.step) if self.step else y, sigma
 
-    def oracle_length(self, y, sigma):
+    def sides(self, y, sigma):
+        """Return P(X ≤ 0 | y) and P(X ≥ 0 | y) under the true prior."""
         places, weights = self.atoms()
-        chances = weights * np.exp(-(((y[:, None] - places) / np.reshape(sigma, (-1, 1))) ** 2) / 2)
-        return len(listed(np.minimum(chances @ (places <= 0), chances @ (places >= 0)) / chances.sum(1)))
+        gaps, noise = abs(y[:, None] - places), np.reshape(sigma, (-1, 1))
+        if self.step:
+            chances = weights * (
+                special.ndtr((self.step / 2 - gaps) / noise) - special.ndtr((-self.step / 2 - gaps) / noise)
+            )
+        else:
+            chances = weights * np.exp(-((gaps / noise) ** 2) / 2)
+        return np.array([chances @ (places <= 0), chances @ (places >= 0)]) / chances.sum(1)
 
 
 WITH_NULLS = {
@@ -54,7 +64,7 @@ WITH_NULLS = {
     "60% null, exponential(1.5)": Case(3000, 0.6, stats.expon(scale=1.5)),
     "50% null, N(0, 2²)": Case(5000, 0.5, stats.norm(0, 2)),
     "50% null, uniform(0, 4)": Case(2000, 0.5, stats.uniform(0, 4)),
-    "20% null, N(3, 1)": Case(1000, 0.2, stats.norm(3, 1)),
+    "30% null, N(1.2, 0.1²)": Case(5000, 0.3, stats.norm(1.2, 0.1)),
     "80% null, N(0, 2²), unequal σ": Case(3000, 0.8, stats.norm(0, 2), 0.5),
     "70% null, exponential, unequal σ": Case(3000, 0.7, stats.expon(), 0.5),
 }
@@ -70,23 +80,24 @@ WEAK = {
     "50% null, exponential(0.3)": Case(5000, 0.5, stats.expon(scale=0.3)),
     "90% null, N(1, 0.1²)": Case(5000, 0.9, stats.norm(1, 0.1)),
 }
+ROUNDED = {
+    "N(0, 20²), steps of 3": Case(1000, 0, stats.norm(0, 20), step=3),
+    "80% null, N(0, 3²), steps of 1": Case(3000, 0.8, stats.norm(0, 3), step=1),
+    "N(0, 1), steps of 2": Case(3000, 0, stats.norm(), step=2),
+}
+GROUPS = {"With nulls": WITH_NULLS, "Without nulls": WITHOUT_NULLS, "Weak effects": WEAK, "Rounded": ROUNDED}
 
 
 def listed(rates):
-    order = np.argsort(rates, kind="stable")
-    return order[np.cumsum(rates[order]) <= LEVEL * np.arange(1, len(rates) + 1)]
+    """Rows with equal rates are listed together or not at all."""
+    _, level, rows = np.unique(rates, return_inverse=True, return_counts=True)
+    return np.flatnonzero((np.cumsum(np.bincount(level, rates)) <= LEVEL * np.cumsum(rows))[level])
 
 
-class Outcome(NamedTuple):
-    """Of one data set."""
+def false_share(chosen, false):
+    """Return the share of false signs in a list. `false` holds each row's chance of one, or whether it has one."""
+    return false[chosen].sum() / max(len(chosen), 1)
 
-    false_share: float
-    false_rows: float
-    """As a share of all rows."""
-    length: int
-    coverage: float
 
-    @staticmethod
-    def of(x, chosen, signs, lower=np.nan, upper=np.nan):
-        false = np.count_nonzero(signs[chosen] != np.sign(x[chosen]))
-        return Outcome(false / max(len(chosen), 1), false / len(x), len(chosen), np.mean((lower <= x) & (x <= upper)))
+def coverage(x, lower, upper):
+    return np.mean((lower <= x) & (x <= upper))

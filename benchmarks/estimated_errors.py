@@ -8,7 +8,7 @@ import warnings
 from functools import partial
 
 import numpy as np
-from discovery_trials import LEVEL, Case, Outcome, listed
+from discovery_trials import LEVEL, Case, coverage, false_share, listed
 from measure import best_times, duration, table
 from scipy import optimize, special, stats
 
@@ -19,18 +19,18 @@ TRUE_ERRORS = {
     "log-normal": lambda rng, rows: rng.lognormal(0, 0.5, rows),
     "equal": lambda rng, rows: np.ones(rows),
 }
-CASES = {
-    "all null": Case(3000, 1, stats.norm()),
-    "95% null, N(0, 5²)": Case(3000, 0.95, stats.norm(0, 5)),
-    "80% null, N(0, 3²)": Case(3000, 0.8, stats.norm(0, 3)),
-    "70% null, gamma(2)": Case(3000, 0.7, stats.gamma(2)),
-    "N(0, 0.5²)": Case(3000, 0, stats.norm(0, 0.5)),
-}
+CASES = [
+    Case(3000, 0.9, stats.norm(0, 5)),
+    Case(3000, 0.7, stats.gamma(2)),
+    Case(1000, 0, stats.norm(0, 0.5)),
+]
+LEAST_LIST = 20
+"""The false share of a shorter list is mostly chance."""
 
 
 def draw(case, true_errors, df, seed):
     """Return X, Y and the estimated standard errors."""
-    x, rng = case.draw(seed)[0], np.random.default_rng([seed, 1])
+    x, rng = case.draw(seed)[0], np.random.default_rng([seed, 1, int(np.max(df))])
     sigma = true_errors(rng, case.rows)
     return x, x + sigma * rng.standard_normal(case.rows), sigma * np.sqrt(rng.chisquare(df, case.rows) / df)
 
@@ -46,36 +46,29 @@ def moderated_t_list(y, se, df):
 
 
 def score(case, true_errors, df, replicates):
-    """Return the false share, the coverage, the length, the length of the peer's list, and the share of warnings."""
+    """Return the false share, the coverage, the length of the list, and the length of the peer's."""
     results = []
     for seed in range(replicates):
         x, y, se = draw(case, true_errors, df, seed)
-        fit = est.fit(y, se, df=df)
-        found = fit.posterior(y, 1, sigma=se, df=df)
-        ours = Outcome.of(x, listed(found.false_sign_rate), np.sign(found.mean), found.lower, found.upper)
+        found = est.fit(y, se, df=df).posterior(y, 1, sigma=se)
+        chosen, peer = listed(found.false_sign_rate), moderated_t_list(y, se, df)
         results.append(
-            (ours.false_share, ours.coverage, ours.length, len(moderated_t_list(y, se, df)), bool(fit.warning))
+            (false_share(chosen, x * found.mean <= 0), coverage(x, found.lower, found.upper), len(chosen), len(peer))
         )
     return np.mean(results, axis=0)
 
 
 def accuracy(replicates):
     def row(df, errors):
-        scores = np.array([score(case, TRUE_ERRORS[errors], df, replicates) for case in CASES.values()])
-        false_share, coverage, length, peer, _ = scores.T
-        long = peer >= 20
-        gain = length[long] / peer[long]
-        return (
-            df,
-            errors,
-            f"{false_share[long].max():.1%}",
-            f"{length[0]:.1f}",
-            f"{gain.min():.2f}",
-            f"{coverage.min():.1%}",
+        false, covered, length, peer = np.transpose(
+            [score(case, TRUE_ERRORS[errors], df, replicates) for case in CASES]
         )
+        long = peer >= LEAST_LIST
+        gains = length[long] / peer[long]
+        return df, errors, f"{false[long].max():.1%}", f"{gains.min():.2f} to {gains.max():.2f}", f"{covered.min():.1%}"
 
     table(
-        ["df", "True errors", "False share", "Rows listed if all are null", "Length over BH's", "Coverage"],
+        ["df", "True variances", "False share, worst prior", "Length over BH's", "Coverage, worst prior"],
         (row(df, errors) for df in (2, 4, 20) for errors in TRUE_ERRORS),
     )
 
@@ -101,8 +94,8 @@ def speed():
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--full", action="store_true", help="use 12 data sets of each kind, not 2; takes some minutes")
+    parser.add_argument("--full", action="store_true", help="use 10 data sets of each kind, not 2; takes some minutes")
     full = parser.parse_args().full
     warnings.simplefilter("ignore", est.ModelWarning)
-    accuracy(12 if full else 2)
+    accuracy(10 if full else 2)
     speed()
