@@ -1,7 +1,7 @@
-"""The prior under which signs are judged: an atom fixed at the null, as heavy as the data allow, and bumps elsewhere.
+"""The prior under which signs are judged: an atom fixed at the null, as heavy as the data allow, and a grid elsewhere.
 
 The data cannot tell "every X is 0.03" from "3% are 1 and the rest are 0". A sign rate must hold under both, so it
-takes the second. `python benchmarks/discoveries.py --tune` scores other values of the tuned constants.
+takes the second. `python benchmarks/discoveries.py --tune` scores other values of FAVOUR, SPACING and RESOLVED_ROWS.
 """
 
 from dataclasses import dataclass, replace
@@ -23,7 +23,7 @@ SMALL_FAVOUR = 2.0
 """A small sample gets no more than this times √n, or its few rows could never outweigh them."""
 RESOLVED_ROWS = 15_000
 """The favour grows in proportion to the rows past this many. Two atoms that stand for one between them add up to
-SPACING²/4 to its variance, which this many rows can just detect. More would explain it away by having fewer nulls."""
+SPACING²/4 to its variance, which this many rows begin to detect. More would explain it away by having fewer nulls."""
 
 SPACING = 0.25
 """Between the atoms near the null, in units of a precise row's sigma."""
@@ -32,8 +32,9 @@ GROWTH = 0.1
 WIDEST_GAP = 0.5
 """In the same units. Atoms that are farther apart become bumps, which fill the gaps."""
 FEW_OUTLIERS = 4
+"""Under Student noise, this many rows together may still be chance."""
 PRECISE_SHARE = 0.1
-"""The quantile of sigma that counts as precise."""
+"""The quantile of sigma that counts as precise, and of df that counts as few."""
 
 MOST_NEAR, MOST_FAR = 96, 32
 """Past the first many bumps, some normal laws about the null cover the remaining decades."""
@@ -63,12 +64,11 @@ class NullModel:
     """The law of X − null. Its first component is the atom."""
 
     @staticmethod
-    def of(sample: WeightedSample, null: float, *, favour: float = 1.0) -> "NullModel":
-        """`favour` multiplies the rows that are added to the atom."""
+    def of(sample: WeightedSample, null: float) -> "NullModel":
         nodes = compressed(replace(sample, y=sample.y - null), width=0.5, classes=2, about=0.0)
         count, (means, sds) = sample.weight.sum(), _bumps(nodes)
         means, variances = np.append(0.0, means), np.append(0.0, sds**2)
-        densities, added = likelihoods(nodes, means, variances), favour * _added_rows(count)
+        densities, added = likelihoods(nodes, means, variances), _added_rows(count)
         weights = best_weights(np.vstack([densities, np.arange(len(means)) == 0]), np.append(nodes.weight, added))
         # The added rows have done their work by drawing doubtful rows to the atom. They are not data, so they go.
         rows = weights * (count + added)

@@ -37,7 +37,8 @@ def estimate_prior(method: "PriorMethod", sample: WeightedSample) -> tuple["Prio
         return method.estimate(normal), normal
     nodes = compressed(sample, CELL, CLASSES)
     prior, noise = _flexible_prior(nodes), nodes.quantile(nodes.sigma, 0.5)
-    for _ in range(method.student_rounds):
+    # A round costs as much as a fit with unequal errors, which is twice a plain fit with one sigma. That gets one less.
+    for _ in range(max(1, method.student_rounds - int(np.ptp(sample.sigma) == 0))):
         normal = _with_normal_noise(prior, nodes)
         estimate = method.estimate(normal)
         before, prior = prior, estimate.prior
