@@ -171,4 +171,4 @@ def _noisiness(sample: "WeightedSample") -> Floats | None:
 
 def _wave(ranks: Floats, number: int) -> Floats:
     """Under the fit these have mean 0 and variance 1, and are uncorrelated. The first two tell place and spread."""
-    return np.sqrt(2) * np.cos(np.pi * number * ranks)
+    return np.asarray(np.sqrt(2) * np.cos(np.pi * number * ranks))

@@ -41,4 +41,4 @@ class ListCurve:
 
     def length(self, level: float) -> int:
         """Return the length of the longest list whose mean rate is at most `level`, one of the usual ones."""
-        return round(self.lengths[np.searchsorted(self.mean_rates, level, side="right") - 1])
+        return round(float(self.lengths[np.searchsorted(self.mean_rates, level, side="right") - 1]))

@@ -79,4 +79,5 @@ class StratifiedDiscoveries(Discoveries):
         ]
         weights = np.concatenate([nodes.weight for nodes in self._nodes.values()])
         columns = [part.false_sign for part in rates], [part.null for part in rates]
-        return Lists(*(ListCurve.of(np.concatenate(column), weights, tied=self._rounding > 0) for column in columns))
+        by_sign, by_null = (ListCurve.of(np.concatenate(part), weights, tied=self._rounding > 0) for part in columns)
+        return Lists(by_sign, by_null)

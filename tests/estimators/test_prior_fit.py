@@ -89,7 +89,9 @@ def test_a_pickled_fit_gives_the_same_answers(fit):
 
 def test_the_summary_names_the_method_the_data_and_the_fit(fit):
     text = str(fit)
-    assert text.startswith(f"{type(fit.method).__name__} fit to 400 observations, one sigma a row\n  average true value: ")
+    assert text.startswith(
+        f"{type(fit.method).__name__} fit to 400 observations, one sigma a row\n  average true value: "
+    )
     assert f"log-likelihood: {fit.log_likelihood:.2f}" in text
     assert all(name in text for name in fit.details)
 
