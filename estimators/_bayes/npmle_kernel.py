@@ -8,7 +8,8 @@ from estimators.arguments import Floats
 
 REACH = 10.0
 """In units of a row's σ. An atom further away adds under 2e-22 of its mass to that row's density."""
-_PAIRS_PER_BLOCK = 1 << 20
+_PAIRS_PER_BLOCK, _MOST_BLOCKS = 1 << 20, 16
+_LEAST_ROWS = 4096  # In a block. Most rows reach only a few points, so fewer would not pay for a thread.
 
 
 @compiled_sums
@@ -38,9 +39,16 @@ def likelihood_ratios(y: Floats, sigma: Floats, atoms: Floats, density: Floats) 
 
 def gradient(y: Floats, sigma: Floats, factors: Floats, at: Floats) -> Floats:
     """Return D(x) = Σ_i factors[i] exp(−z²/2), D′, D″ and a bound on |D⁗| at increasing points; z = (y[i] − x)/σ[i]."""
-    block = max(len(y) // 16, _PAIRS_PER_BLOCK // (len(at) + 1), 1)
-    parts = in_threads(lambda rows: _gradient(y[rows], sigma[rows], factors[rows], at), len(y), block=block)
-    return np.asarray(np.sum(parts, axis=0))
+
+    def work(rows: slice) -> tuple[slice, Floats]:
+        reach = REACH * sigma[rows]
+        near = slice(at.searchsorted(np.min(y[rows] - reach)), at.searchsorted(np.max(y[rows] + reach), "right"))
+        return near, _gradient(y[rows], sigma[rows], factors[rows], at[near])
+
+    out, block = np.zeros((4, len(at))), max(len(y) // _MOST_BLOCKS, _PAIRS_PER_BLOCK // (len(at) + 1), _LEAST_ROWS)
+    for near, part in in_threads(work, len(y), block=block):
+        out[:, near] += part
+    return out
 
 
 @compiled_sums
@@ -49,15 +57,15 @@ def _gradient(y: Floats, sigma: Floats, factors: Floats, at: Floats) -> Floats:
     for i in range(len(y)):
         first, last = _near_kernels(y[i], sigma[i], at, kernels)
         near, height, slope = at[first:last], out[0][first:last], out[1][first:last]
-        bend, roughness = out[2][first:last], out[3][first:last]
+        second, fourth = out[2][first:last], out[3][first:last]
         centre, factor, precision = y[i], factors[i], 1 / sigma[i] ** 2
         for j in range(len(near)):
             term, score = factor * kernels[j], (centre - near[j]) * precision
             square = score * score
             height[j] += term
             slope[j] += term * score
-            bend[j] += term * (square - precision)
-            roughness[j] += term * (square * (square + 6 * precision) + 3 * precision * precision)
+            second[j] += term * (square - precision)
+            fourth[j] += term * (square * (square + 6 * precision) + 3 * precision * precision)
     return out
 
 

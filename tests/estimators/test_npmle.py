@@ -47,6 +47,15 @@ def test_widely_spread_data_converge_without_crowding():
     assert len(fit.prior) < 2 * np.ptp(y)
 
 
+def test_a_settled_stretch_is_left_alone(monkeypatch):
+    steps, step = [], npmle_search._Search._newton_step
+    monkeypatch.setattr(npmle_search._Search, "_newton_step", lambda *given: steps.append(1) or step(*given))
+    hard, _ = simulated(300, unequal=False)
+    est.fit(np.append(hard, 100.0 * np.arange(1, 3000) ** 1.1), 1.0, est.Npmle())
+    # The lone rows fill about 94 blocks, and settle in a few rounds.
+    assert len(steps) < 94 * 10
+
+
 def test_intervals_are_wider_than_the_atoms_suggest():
     rng, held = np.random.default_rng(5), []
     for _ in range(10):
