@@ -64,9 +64,11 @@ def draws(prior: GaussianMixture, y: Floats, sigma: Floats, df: Floats, size: in
     for start in range(0, len(y), rows_at_once):
         part = slice(start, start + rows_at_once)
         sds, shares = noise_levels(prior, y[part], sigma[part], df[part], QUANTILE_DEPTH)
-        noise = np.repeat(sds, rng.multinomial(size, shares / shares.sum(1)[:, None]).ravel()).reshape(-1, size)
-        drawn = tails.draws(prior, np.broadcast_to(y[part, None], noise.shape), noise, 1, rng)[0]
-        out[:, part] = rng.permuted(drawn, axis=1).T
+        for batch in np.array_split(out[:, part], -(-size // _WORK_PER_BLOCK)):
+            counts = rng.multinomial(len(batch), shares / shares.sum(1)[:, None])
+            noise = np.repeat(sds, counts.ravel()).reshape(-1, len(batch))
+            drawn = tails.draws(prior, np.broadcast_to(y[part, None], noise.shape), noise, 1, rng)[0]
+            batch[:] = rng.permuted(drawn, axis=1).T
     return out
 
 

@@ -221,11 +221,12 @@ def tail_rows(task: int, components: Floats, at: Floats, sigma: Floats, law: Flo
 @compiled
 def draw_rows(components: Floats, y: Floats, sigma: Floats, law: Floats, uniforms: Floats, scores: Floats) -> None:
     """Turn each row of standard normal `scores` into draws of X given y. The uniform draws choose the components."""
+    cumulative = law[_WEIGHT]
     for i in range(len(y)):
-        _condition(components, y[i], sigma[i], law)
-        cumulative = law[_WEIGHT]
-        for j in range(1, len(cumulative)):
-            cumulative[j] += cumulative[j - 1]
+        if i == 0 or y[i] != y[i - 1] or sigma[i] != sigma[i - 1]:
+            _condition(components, y[i], sigma[i], law)
+            for j in range(1, len(cumulative)):
+                cumulative[j] += cumulative[j - 1]
         for draw in range(scores.shape[1]):
             chosen = np.searchsorted(cumulative, (1 - uniforms[i, draw]) * cumulative[-1])
             scores[i, draw] = law[_CENTRE, chosen] + law[_SD, chosen] * scores[i, draw]
