@@ -85,8 +85,8 @@ def _real(name: str, value: Any, mp: Any) -> Real:
 
 def _integrand(f: Callable[[Real], Real], x: Real, step: Real, order: int, t: Real) -> Sample:
     value = t.context.convert(f(x + step * t))
-    lower, kernel = 0, 1
-    for degree in range(order):
+    lower, kernel = 1, t if order else 1
+    for degree in range(1, order):
         lower, kernel = kernel, ((2 * degree + 1) * t * kernel - degree * lower) / (degree + 1)
     return value, value * kernel
 

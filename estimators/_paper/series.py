@@ -12,8 +12,9 @@ import math
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Mapping, Sequence
 from fractions import Fraction
+from functools import lru_cache
 from itertools import count, zip_longest
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from mpmath.libmp.libelefun import exp_fixed
@@ -52,20 +53,19 @@ class KernelSeries:
 
     def __call__(self, y: Real) -> Density:
         mp = y.context
-        bandwidth = mp.convert(self.bandwidth)
-        position = y / (RADIUS * bandwidth)
-        centre = 2 * int(mp.nint(position / 2))
-        value = slope = mp.zero
+        inverse, scale = _scales(self.bandwidth, self._size, mp)
+        position = y * inverse
+        centre = 2 * RADIUS * int(mp.nint(position / (2 * RADIUS)))
+        value = slope = 0
         for series in self._about(centre, mp.prec + _GUARD_BITS):
             bits, total, derivative = series.bits, 0, 0
-            t = int(mp.ldexp(position - centre, bits))
+            t = int(mp.ldexp(position - centre, bits)) // RADIUS
             for coefficient in series.coefficients:
                 total, derivative = (total * t >> bits) + coefficient, (derivative * t >> bits) + total
-            distance = (y - series.pivot) / bandwidth
-            kernel = mp.ldexp(mp.exp(distance * distance / -2), -bits)
+            distance = (y - _converted(series.pivot, mp)) * inverse
+            kernel = mp.ldexp(mp.exp(mp.ldexp(-distance * distance, -1)), -bits)
             value, slope = value + kernel * total, slope + kernel * (derivative // RADIUS - distance * total)
-        scale = mp.sqrt(2 * mp.pi) * self._size * bandwidth
-        return Density(value / scale, slope / (scale * bandwidth))
+        return Density(value * scale, slope * scale * inverse)
 
     def mean_near(self, y: Exact, step: Exact, sigma: Exact) -> Callable[[Real], Real]:
         """Return m̂ as a function that loses none of its argument's digits within `step` of y."""
@@ -83,11 +83,11 @@ class KernelSeries:
         return min(neighbours, key=lambda x: abs(x - Fraction(y)))
 
     def _about(self, centre: int, bits: int) -> list[_Series]:
-        """Return series whose sum serves the y within one radius of `centre` radii."""
+        """Return series whose sum serves the y within one radius of `centre` bandwidths."""
         known = self._known.get(centre)
         if known and known[0].bits >= bits:
             return known
-        y, bits = centre * RADIUS * self.bandwidth, bits + _SPARE_BITS
+        y, bits = centre * self.bandwidth, bits + _SPARE_BITS
         pivot, values = self._nearest(y), self._values
         if abs(pivot - y) <= RADIUS * self.bandwidth:
             known = [self._expand(y, pivot, range(len(values)), bits)]
@@ -137,6 +137,18 @@ class KernelSeries:
                 break
             terms, factor = terms * x >> point, (factor * fixed_growth >> point) // (k + 1)
         return coefficients
+
+
+@lru_cache(maxsize=64)
+def _scales(bandwidth: Fraction, size: float, mp: Any) -> tuple[Real, Real]:
+    """Return 1/a and 1/(√(2π) n a)."""
+    inverse = mp.convert(1 / bandwidth)
+    return inverse, inverse / (mp.sqrt(2 * mp.pi) * size)
+
+
+@lru_cache(maxsize=64)
+def _converted(number: Fraction, mp: Any) -> Real:
+    return mp.convert(number)
 
 
 def _times(numbers: Sequence[Exact], scale: Fraction) -> NDArray[np.object_]:

@@ -104,11 +104,9 @@ class LanczosFit(DensityFit):
             lanczos_rows(self._smoother, steps, gauss_rule(order), base[chosen], offset[chosen], found)
             rows[chosen] = found
 
-        # Points that are far apart each need panels of their own, so fewer of them repay a thread.
-        is_sparse = len(base) and base[ascending[-1]] / len(base) - base[ascending[0]] / len(base) > self.bandwidth
-        in_threads(work, len(base), block=_block(len(base), _POINTS_PER_THREAD // (4 if is_sparse else 1)))
+        in_threads(work, len(base), block=_block(len(base)))
         return rows.T.copy()
 
 
-def _block(count: int, least: int = _POINTS_PER_THREAD) -> int:
-    return max(least, count // _MOST_BLOCKS)
+def _block(count: int) -> int:
+    return max(_POINTS_PER_THREAD, count // _MOST_BLOCKS)

@@ -18,7 +18,7 @@ NODE_ROWS = 5
 POSITION, BASE, OFFSET, WEIGHT, COMPRESSED = range(NODE_ROWS)
 
 CELL_NODES = 10
-_BLOCK = 1 << 16
+_BLOCK = 1 << 18
 _MOST_SWEEPS = 60
 """Of the QL iteration for one eigenvalue, which takes about three."""
 
