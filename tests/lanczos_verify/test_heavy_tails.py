@@ -94,14 +94,14 @@ def test_a_heavy_tail_counts_in_an_average():
     ],
 )
 @pytest.mark.parametrize("centre", [0.25, 1.5, 6.125, 30])
-@mpmath.workdps(50)
+@mpmath.workdps(120)
 def test_special_functions_on_balls_and_boxes(node, truth, centre):
     with working(100):
         assert node.at(arb(centre)).rel_accuracy_bits() > 85
         for radius in (0, centre / 2**20, centre / 4):
             ball, box = node.at(arb(centre, radius)), node.on_box(acb(arb(centre, radius), arb(0, radius)))
             for step in (-radius, radius):
-                with working(200):
+                with working(400):
                     assert ball.contains(arb(truth(mpf(centre + step))))
                     assert box.contains(acb(truth(mpmath.mpc(centre + step, radius))))
         slope = mpmath.diff(truth, centre)

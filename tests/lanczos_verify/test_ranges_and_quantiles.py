@@ -104,7 +104,7 @@ def test_quantiles_of_a_normal_posterior(level):
 def test_a_quantile_has_its_level_between_its_ends(prior, y, level):
     found = lv.certified_quantile(parse(prior), y, 1, level, digits=10)
     events = (
-        lv.language.given(lv.language.X <= sp.Rational(str(sp.Float(end, 40)))) for end in (found.lower, found.upper)
+        lv.language.given(sp.Rational(str(sp.Float(end, 40))) >= lv.language.X) for end in (found.lower, found.upper)
     )
     below, above = (lv.certify(event, parse(prior), y=y, digits=25) for event in events)
     assert below < level < above
