@@ -7,7 +7,7 @@ import sympy as sp
 from .._language.calculus import LOG_DENSITY
 from .._language.names import E, information, sigma
 from .._language.normal_form import expanded
-from .._language.parse import Statement
+from .._language.parse import Statement, text_of
 from .._language.polynomials import Ring
 from .._language.reduce import reduce_checked
 
@@ -28,6 +28,10 @@ def normal(expression: sp.Expr) -> sp.Expr:
     """Return the language's normal form, with the entropy written through the information."""
     reduced = reduce_checked(expression).expression
     value = expanded(reduced.replace(sp.Abs, lambda inner: sp.Abs(sp.factor_terms(expanded(inner)))))
+    if value.has(sp.I, sp.nan, sp.zoo):
+        raise ValueError(
+            f"{text_of(expression)} divides by 0, or takes a root or logarithm out of range, for every prior"
+        )
     if not value.has(E(LOG_DENSITY), sp.exp):
         return value
     value = value.xreplace({E(LOG_DENSITY): _MEAN_LOG_DENSITY})

@@ -81,8 +81,9 @@ class _Search:
             if self.mean == "E":
                 yield from self._plans_over_y(noise, known, extra)
             else:
-                for outer, copies in product((noise, tuple(leaf for leaf in self.parts if leaf != X)), (1, 2)):
-                    yield _Plan((X,), outer, known, copies, extra)
+                outers = (noise, tuple(leaf for leaf in self.parts if leaf != X))
+                for inner, outer, copies in product((X, X - kappa(1)), outers, (1, 2)):
+                    yield _Plan((inner,), outer, known, copies, extra)
 
     def _plans_over_y(self, noise: tuple[sp.Expr, ...], known: tuple[Fact, ...], extra: int) -> Iterator[_Plan]:
         averages = [leaf for leaf in self.parts if isinstance(leaf, E) and not (self.centred and leaf == E(y))]

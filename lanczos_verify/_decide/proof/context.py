@@ -70,8 +70,10 @@ class Context:
         """Make an attempt, unless it was made with these facts at a lower effort."""
         key = key, self.facts, self.fixed
         if key not in self.memo and not self.is_late:
-            found = attempt()
-            if found is None and self.is_late:
-                return None
-            self.memo[key] = found
+            try:
+                found = attempt()
+            except ValueError:  # A step led past the language's limits, or to a value that is not real.
+                found = None
+            if found is not None or not self.is_late:
+                self.memo[key] = found
         return self.memo.get(key)

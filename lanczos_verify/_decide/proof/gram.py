@@ -95,7 +95,7 @@ class _System:
         found = furthest_inside(equations, [face.ncols() for face in faces], scales, self.deadline)
         if found is None or found.margin < CLEARLY_OUTSIDE:
             return None
-        if found.margin > LEAST_MARGIN and (exact := self._rounded(faces, found)):
+        if found.margin > LEAST_MARGIN and found.grams[0].item() > 0 and (exact := self._rounded(faces, found)):
             return exact
         smaller = [_without(face, exposed) for face, exposed in zip(faces, found.exposed(), strict=True)]
         sizes = [None if face is None else face.ncols() for face in smaller]

@@ -14,7 +14,7 @@ from ..normal import difference, relation_to_zero
 from ..support import support_from
 from .context import Context, Fact, Step
 from .steps import products
-from .tactics import lemma, prove, under_the_mean
+from .tactics import by_flow, lemma, prove, under_the_mean
 
 EFFORTS = range(3)
 IDENTITY: Step = {"rule": "identity", "zeros": []}
@@ -48,6 +48,7 @@ class ProofSearch:
                     below = above and prove(-goal, context)
                     yield below and {"rule": "both", "above": above, "below": below}
                 else:
+                    yield by_flow(goal, relation == ">", context)
                     yield prove(goal, context, relation == ">")
                     yield under_the_mean(written, relation == ">", context)
 

@@ -49,12 +49,9 @@ def _tactics(goal: sp.Expr) -> list[Tactic]:
     parts = set(leaves(goal))
     if _kinks(goal):
         return [_known, _cases]
-    first: list[Tactic] = [_known]
-    if goal.has(information):
-        first += [_flow]
     if any(part.is_Pow and part.exp.is_negative and not part.is_number for part in parts):
-        return [*first, _without_denominator]
-    return [*first, _factors, _roots, _logarithms, _exponentials, _squares, _constants, under_the_mean]
+        return [_known, _without_denominator]
+    return [_known, _factors, _roots, _logarithms, _exponentials, _squares, _constants, under_the_mean, _cramer_rao]
 
 
 def _number(goal: sp.Expr, strict: bool, context: Context) -> Step | None:
@@ -189,7 +186,8 @@ def _logarithms(goal: sp.Expr, strict: bool, context: Context) -> Step | None:
         greater, lesser = (lemma(side, replace(context, effort=0), strict=True) for side in sides)
         if greater and lesser:
             logs = sp.log(sp.factor_terms(greater.value)) - sp.log(sp.factor_terms(lesser.value))
-            if proof := prove(context.normal(sp.expand_log(logs)), context, strict):
+            logs = context.normal(sp.expand_log(logs))
+            if proof := by_flow(logs, strict, context) or prove(logs, context, strict):
                 whole = Fact(text_of(goal), goal, proof=_increasing(*sides, "log", proof))
                 return products([(sp.S.One, [whole])], lemmas=[greater, lesser])
     return None
@@ -244,10 +242,7 @@ def _squares(goal: sp.Expr, strict: bool, context: Context) -> Step | None:
     with_means = context.knowing(*(fact for fact in means if fact.value.atoms(E) <= goal.atoms(E)))
     if not depends_on_y(goal):
         return by_variables(goal, strict, with_means)
-    on_x = any(has_free_x(fact.value) for fact in context.facts)
-    return by_moments(goal, strict, with_means, prove) or (
-        by_squares_under("given", goal, strict, context) if on_x else None
-    )
+    return by_moments(goal, strict, with_means, prove) or by_squares_under("given", goal, strict, context)
 
 
 def _standard_facts(goal: sp.Expr, strict: bool, context: Context) -> Iterator[Fact]:
@@ -283,7 +278,25 @@ def under_the_mean(goal: sp.Expr, strict: bool, context: Context) -> Step | None
     return mean_of("E", [replace(fact, everywhere=True)]) if fact else None
 
 
-def _flow(goal: sp.Expr, strict: bool, context: Context) -> Step | None:
+def _cramer_rao(goal: sp.Expr, strict: bool, context: Context) -> Step | None:
+    """Write the variance of Y as (1 + t)/fisher. Then t ≥ 0, and it is enough that each power of t has the right sign."""
+    spread, excess, precision = sp.Dummy(), sp.Dummy(), context.fact(fisher, ">", everywhere=True)
+    polynomial = goal.xreplace({E(y**2): spread + E(y) ** 2}).as_poly(spread) if goal.has(E(y**2)) else None
+    if polynomial is None or polynomial.degree() < 2 or depends_on_y(goal):
+        return None
+    top, noise = polynomial.degree(), context.normal(sigma**4)
+    powers = (part * (noise + excess) ** k * precision.value ** (top - k) for (k,), part in polynomial.terms())
+    slack = context.normal((E(y**2) - E(y) ** 2) * precision.value - noise)
+    bound = Fact(text_of(slack), slack, proof=by_squares_under("E", slack, False, context))
+    terms = []
+    for (k,), part in sp.Add(*powers).as_poly(excess).terms()[::-1] if bound.proof else ():
+        if (sign := lemma(context.normal(part), context, strict and k == 0)) is None:
+            return None
+        terms.append((sp.S.One, [sign, *[bound] * k]))
+    return products(terms, [precision] * top) if terms else None
+
+
+def by_flow(goal: sp.Expr, strict: bool, context: Context) -> Step | None:
     """A goal that starts from 0 or more at snr = 0 holds if it grows with snr. The checker finds where it starts."""
     if context.fixed or depends_on_y(goal) or not goal.has(information) or strict:
         return None
@@ -297,7 +310,7 @@ def _flow(goal: sp.Expr, strict: bool, context: Context) -> Step | None:
     ]
     positive = [lemma(context.normal(base), context, strict=True) for base in needed]
     slope = _rate(goal, context)
-    if None in positive or slope.has(information) or (proof := prove(slope, context)) is None:
+    if None in positive or (proof := prove(slope, context)) is None:
         return None
     return {"rule": "flow", "positive": [{"claim": f.text, "proof": f.proof} for f in positive if f], "proof": proof}
 
