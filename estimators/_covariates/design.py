@@ -17,9 +17,11 @@ from estimators._covariates.columns import (
     named_columns,
     read_column,
 )
+from estimators._numerics.compiled import compiled, compiled_sums
 from estimators.arguments import Floats
 
 INTERCEPT = 0
+_FEW_NUMBERS = 12  # Up to here a plain loop is faster than BLAS, which is slow on narrow matrices.
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,7 @@ class Design:
     width: int
 
     def __getitem__(self, rows: Indices) -> "Design":
-        return Design(self.numbers[:, rows], [codes[rows] for codes in self.indicators], self.width)
+        return Design(self.numbers.take(rows, axis=1), [codes[rows] for codes in self.indicators], self.width)
 
     def times(self, coefficients: Floats) -> Floats:
         """Return Z·coefficients."""
@@ -41,25 +43,28 @@ class Design:
 
     def sums(self, values: Floats) -> Floats:
         """Return Zᵀ·values."""
-        sums = np.zeros(self.width)
-        sums[: len(self.numbers)] = self.numbers @ values
+        sums = np.zeros((self.width, 1))
+        sums[: len(self.numbers), 0] = self.numbers @ values
         for codes in self.indicators:
-            sums += np.bincount(codes, values, self.width)
-        return sums
+            _add_by_code(codes, self.numbers[:1], values, sums)
+        return sums[:, 0]
 
     def gram(self, weights: Floats) -> Floats:
         """Return Zᵀ·diag(weights)·Z."""
         gram, dense = np.zeros((self.width, self.width)), len(self.numbers)
-        weighted = self.numbers * weights
-        gram[:dense, :dense] = weighted @ self.numbers.T
+        if dense <= _FEW_NUMBERS:
+            _weighted_products(self.numbers, weights, gram)
+        else:
+            gram[:dense, :dense] = self.numbers * weights @ self.numbers.T
+        crossed = np.zeros((self.width, dense))
         for codes in self.indicators:
-            crossed = np.array([np.bincount(codes, values, self.width) for values in weighted])
-            gram[:dense] += crossed
-            gram[:, :dense] += crossed.T
-            gram[np.diag_indices(self.width)] += crossed[INTERCEPT]
+            _add_by_code(codes, self.numbers, weights, crossed)
+        gram[:, :dense] += crossed
+        gram[:dense] += crossed.T
+        gram[np.diag_indices(self.width)] += crossed[:, INTERCEPT]
         for first, second in combinations(self.indicators, 2):
-            crossed = np.bincount(first * self.width + second, weights, self.width**2).reshape(gram.shape)
-            gram += crossed + crossed.T
+            pairs = np.bincount(first * self.width + second, weights, self.width**2).reshape(gram.shape)
+            gram += pairs + pairs.T
         return gram
 
     def variances(self, covariance: Floats) -> Floats:
@@ -138,3 +143,22 @@ class Layout:
             elif name in self.labels:
                 indicators.append(np.zeros(0, np.intp))  # An empty column has no kind.
         return Design(numbers, indicators, self.width)
+
+
+@compiled_sums
+def _weighted_products(numbers: Floats, weights: Floats, gram: Floats) -> None:
+    for j in range(len(numbers)):
+        for k in range(j + 1):
+            first, second, total = numbers[j], numbers[k], 0.0
+            for i in range(len(weights)):
+                total += weights[i] * first[i] * second[i]
+            gram[j, k] = gram[k, j] = total
+
+
+@compiled
+def _add_by_code(codes: Indices, numbers: Floats, weights: Floats, sums: Floats) -> None:
+    """Add each row's weighted numbers to the line of `sums` that its code names."""
+    for i in range(len(codes)):
+        code, weight = np.uint64(codes[i]), weights[i]
+        for j in range(len(numbers)):
+            sums[code, j] += weight * numbers[j, i]

@@ -9,17 +9,15 @@ import numpy as np
 from estimators._bayes.method import PriorMethod
 from estimators._bayes.noise import Noise
 from estimators._bayes.rounding import blurred
-from estimators._covariates.batch import Outline, Records, part_of
+from estimators._covariates.batch import Outline, Records
 from estimators._covariates.model import CovariateModel
-from estimators._covariates.pilot import Census, lots
+from estimators._covariates.pilot import BLOCK, Pilot
 from estimators._covariates.regression import Placed
 from estimators._covariates.selection import Evidence
 from estimators._mixture.noisy import Rows
 from estimators._numerics.compiled import in_threads
 from estimators._summary.summary import Summary
 from estimators.arguments import Floats
-
-_BLOCK = 1 << 14
 
 
 @dataclass(frozen=True)
@@ -46,32 +44,35 @@ def whole_noise(records: Records, noise: Noise) -> Rows:
 
 
 def gather(
-    method: PriorMethod, census: Census, noise: Noise, model: CovariateModel, batch: Records, start: int
+    method: PriorMethod, pilot: Pilot, noise: Noise, model: CovariateModel, batch: Records, start: int
 ) -> Gathered:
-    used = batch.used
-    records, positions = batch[used], np.arange(start, start + len(batch))[used]
+    """`start` is the position of the batch's first row."""
+    sampled, is_small, in_pilot = pilot.positions, pilot.is_whole, np.zeros(len(batch), bool)
+    in_pilot[sampled[(start <= sampled) & (sampled < start + len(batch))] - start] = True
+    records, in_pilot = batch[batch.used], in_pilot[batch.used]
     adjusted, stratum = np.empty(len(records)), np.empty(len(records), np.uint8)
     has_scale = not model.regression.log_scale.is_constant
-    scales = np.empty(len(records) if has_scale else 0)
+    adjusted_sigma = np.empty(len(records) if has_scale else 0)
 
     def work(part: slice) -> tuple[Evidence, Evidence, float]:
-        some = records[part]
-        placed = Placed(
-            model.regression, model.layout.design(some.columns), model.units.standard(whole_noise(some, noise))
-        )
+        some, own = records[part], np.flatnonzero(in_pilot[part])
+        rows = whole_noise(some, noise)
+        placed = Placed(model.regression, model.layout.design(some.columns), model.units.standard(rows))
         stratum[part] = model.strata.of_rows(placed)
         # The pilot's error drew its own rows' residuals in, and pushed those of the other rows out.
-        leverage, sampled = placed.location_influence.leverage, lots(positions[part]) < census.chances(some.columns)
-        stretch = np.sqrt(np.where(sampled, 1 - leverage, 1 + leverage))
-        for_scale = placed.memberships_of(placed.residuals / stretch) if census.is_small else placed.memberships
+        leverage = placed.location_influence.leverage
+        stretch = np.sqrt(1 + leverage)
+        stretch[own] = np.sqrt(1 - leverage[own])
+        # In a larger sample too few rows have the leverage to bias the scale.
+        for_scale = placed.memberships_of(placed.residuals / stretch) if is_small else placed.memberships
         if has_scale:
-            scales[part] = placed.scale
+            adjusted_sigma[part] = rows.sigma / placed.scale
             stretch *= placed.scale
         adjusted[part] = model.centre + (some.y - model.units.restored(placed.location)) / stretch
-        evidence = (Evidence.of(placed.design, scores) for scores in (placed.memberships.location, for_scale.log_scale))
-        return *evidence, float(np.log(stretch).sum())  # type: ignore[return-value]
+        location = Evidence.of(placed.design, placed.memberships.location)
+        return location, Evidence.of(placed.design, for_scale.log_scale), float(np.log(stretch).sum())
 
-    parts = in_threads(work, len(records), block=max(_BLOCK, model.layout.width**2)) or [work(slice(0))]
+    parts = in_threads(work, len(records), block=max(BLOCK, model.layout.width**2)) or [work(slice(0))]
     location, log_scale, log_stretch = (reduce(add, column) for column in zip(*parts, strict=True))
 
     def summary(y: Floats, sigma: Floats | float, df: Floats | float | None) -> Summary:
@@ -79,10 +80,8 @@ def gather(
         return Summary.of(y, shared or sigma, method.widest_bin(shared or 1.0, None), df, moderate=False)
 
     sigma, df = _moderated(records, noise)
-    whole = blurred(np.asarray(sigma), noise.rounding)
-    members = [np.flatnonzero(stratum == number) for number in range(len(model.strata))]
-    strata = tuple(summary(records.y[rows], part_of(sigma, rows), part_of(df, rows)) for rows in members)
-    residuals = summary(adjusted, whole / scales if has_scale else whole, df)
+    strata = tuple(map(summary, *model.strata.sorted(stratum, records.y, sigma, df)))
+    residuals = summary(adjusted, adjusted_sigma if has_scale else blurred(np.asarray(sigma), noise.rounding), df)
     return Gathered(Outline.of(batch), location, log_scale, log_stretch, residuals, strata)
 
 

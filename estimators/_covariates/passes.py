@@ -65,11 +65,11 @@ def _fitted(source: Source, method: PriorMethod) -> CovariateFit:
 
     solution = solve(design, list(layout.terms.values()), standard)
     placed = Placed(solution.regression, design, standard)
-    rows_each = np.broadcast_to(1 / pilot.census.chances(sample.columns), len(sample))
+    rows_each = np.broadcast_to(np.maximum(1 / pilot.census.chances(sample.columns), 1), len(sample))
     centre = units.restored(float(np.average(placed.location, weights=rows_each)))
     rough = CovariateModel(layout, units, centre, solution.regression, Strata.of(placed, rows_each))
 
-    gathered: Gathered | None = source(partial(gather, method, pilot.census, noise, rough))
+    gathered: Gathered | None = source(partial(gather, method, pilot, noise, rough))
     if gathered is None or gathered.outline != pilot.outline:
         raise ValueError("the second pass gave other rows than the first; the batches must be the same each time")
     require_independent(layout, gathered.location)
@@ -77,7 +77,7 @@ def _fitted(source: Source, method: PriorMethod) -> CovariateFit:
     adjusted = _adjusted_fit(method, gathered, noise, selection(stated))
     tables = CoefficientTables.of(rough, gathered.location, gathered.log_scale.tempered(), adjusted)
     strata = [summary if summary.count else None for summary in gathered.strata]
-    if pilot.census.is_small:
+    if pilot.is_whole:
         posteriors = MovedPosteriors(adjusted.prior, fitted_frame, units.unit)
         log_likelihood = float(np.sum(posteriors.log_density(Placement(model, sample.columns, rows).rows())))
     else:

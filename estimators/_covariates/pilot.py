@@ -9,6 +9,7 @@ from estimators import limits
 from estimators._covariates.batch import Outline, Records
 from estimators._covariates.columns import Categories, Columns, Indices
 from estimators._covariates.design import Layout
+from estimators._numerics.compiled import in_threads
 from estimators._summary.degrees import LogVariances
 from estimators.arguments import Floats
 
@@ -17,10 +18,13 @@ ROWS_PER_COEFFICIENT = 256
 """The sample has this many rows for each numeric covariate and of each category, where the data have them. The error
 of its fit then adds under 1/256 to the variance of a residual."""
 
+BLOCK = 1 << 15
+"""Rows that are worked on at once, so that their arrays stay in the cache."""
+
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 
 
-def lots(positions: Indices) -> Floats:
+def _lots(positions: Indices) -> Floats:
     """Return a number in [0, 1) for each row, from its position alone. Any run of rows gets evenly spread ones."""
     return np.asarray((positions.view(np.uint64) * _GOLDEN >> np.uint64(11)).view(np.int64) * 2.0**-53)
 
@@ -77,23 +81,18 @@ class Census:
             moments[name] = Moments(first.mean + gap * share, squares)
         return Census(rows, moments, {name: counts + other.counts[name] for name, counts in self.counts.items()})
 
-    @property
-    def is_small(self) -> bool:
-        """Whether the sample holds every row."""
-        return self.rows <= LEAST_ROWS
-
     def chances(self, columns: Columns) -> Floats | float:
-        """Return each row's chance of being in the sample. It only falls as more rows are counted."""
+        """Return each row's chance of being in the sample, uncut at 1. It only falls as more rows are counted."""
         chances: Floats | float = LEAST_ROWS / max(self.rows, 1)
         for name, column in columns.items():
             if isinstance(column, Categories):
                 counts = np.array([max(self.counts[name][label], 1) for label in column.labels])
                 chances = np.maximum(chances, (ROWS_PER_COEFFICIENT / counts)[column.codes])
-            elif not self.is_small and (moments := self.moments[name]).squares:
+            elif self.rows > LEAST_ROWS and (moments := self.moments[name]).squares:
                 # Going by leverage keeps the few rows on which a coefficient rests, as those of a rare indicator do.
-                leverage = 1 / self.rows + (column - moments.mean) ** 2 / moments.squares
-                chances = np.maximum(chances, ROWS_PER_COEFFICIENT * leverage)
-        return np.minimum(chances, 1)
+                far_out = (column - moments.mean) ** 2 * (ROWS_PER_COEFFICIENT / moments.squares)
+                chances = np.maximum(chances, far_out + ROWS_PER_COEFFICIENT / self.rows)
+        return chances
 
     def layout(self, names: tuple[str, ...]) -> Layout:
         spreads = {name: float(np.sqrt(moments.squares / self.rows)) for name, moments in self.moments.items()}
@@ -117,7 +116,8 @@ class Pilot:
 
     census: Census
     sample: Records
-    lots: Floats
+    positions: Indices
+    """Of the sample's rows among all rows."""
     variances: LogVariances
     """For moderating standard errors that are estimates."""
     outline: Outline
@@ -126,17 +126,26 @@ class Pilot:
     def of(records: Records, start: int) -> "Pilot":
         """`start` is the position of the first row among all rows."""
         used, outline = records.used, Outline.of(records)
-        drawn, records = lots(np.arange(start, start + len(records))[used]), records[used]
+        positions, records = np.arange(start, start + len(records))[used], records[used]
         variances = LogVariances()
         if records.df is not None and np.ndim(records.sigma):
             variances = LogVariances.of(np.asarray(records.sigma), np.asarray(records.df))
-        return Pilot(Census.of(records), records, drawn, variances, outline)._thinned()
+        return Pilot(Census.of(records), records, positions, variances, outline)._thinned()
 
     def __add__(self, other: "Pilot") -> "Pilot":
-        sample, drawn = self.sample + other.sample, np.concatenate([self.lots, other.lots])
+        sample, positions = self.sample + other.sample, np.concatenate([self.positions, other.positions])
         sums = self.variances + other.variances, self.outline + other.outline
-        return Pilot(self.census + other.census, sample, drawn, *sums)._thinned()
+        return Pilot(self.census + other.census, sample, positions, *sums)._thinned()
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether the sample holds every row that is used."""
+        return len(self.sample) == self.census.rows
 
     def _thinned(self) -> "Pilot":
-        kept = np.flatnonzero(self.lots < self.census.chances(self.sample.columns))
-        return replace(self, sample=self.sample[kept], lots=self.lots[kept])
+        def drawn(part: slice) -> Indices:
+            chances = self.census.chances(self.sample[part].columns)
+            return part.start + np.flatnonzero(_lots(self.positions[part]) < chances)
+
+        kept = np.concatenate([self.positions[:0], *in_threads(drawn, len(self.sample), block=BLOCK)])
+        return replace(self, sample=self.sample[kept], positions=self.positions[kept])

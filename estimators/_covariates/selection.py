@@ -3,6 +3,7 @@
 A covariate's coefficients are all 0, or normal with an sd that has a half-Cauchy prior. Each covariate in turn is
 judged given the others, and gets the one normal prior that shrinks it as much as that mixture would. So a useless
 covariate costs almost nothing, a strong one is not shrunk, and small categories borrow from the rest.
+`python benchmarks/covariates.py --only tuning` scores other values of the tuned constants.
 """
 
 from dataclasses import dataclass, replace
@@ -13,11 +14,14 @@ from estimators._covariates.design import INTERCEPT, Design
 from estimators._covariates.shape import RowScores
 from estimators.arguments import Floats
 
-SDS = 2.0 ** np.arange(-10, 60, 0.5)
-"""The grid for the half-Cauchy law, in units of its scale."""
+SDS = np.append(0.0, 2.0 ** np.arange(-10, 60, 0.5))
+"""The sds that a covariate's coefficients may have, in units of the half-Cauchy law's scale."""
 
-LEAST_SIGNAL = 0.15
-"""A covariate whose prior variance is below this share of its sampling variance is left out."""
+PRIOR_COVARIATES = 0.5
+"""The prior counts for as much as the verdicts on this many other covariates. Tuned."""
+
+LEAST_SIGNAL = 0.3
+"""A covariate whose prior variance is below this share of its sampling variance is left out. Tuned."""
 
 LEFT_OUT = 1e-8
 """The share that stands for 0 while matrices are inverted."""
@@ -72,10 +76,10 @@ class Selection:
     terms: list[slice]
     typical: float
     """The scale of the half-Cauchy law: the size of a coefficient that matters."""
-    odds: float
-    """That a lone covariate matters. Among several, the others' verdicts move these odds."""
-    chances: Floats
-    """That each covariate matters."""
+    expected: Floats
+    """The prior probability of each of `SDS` for a lone covariate, times the number of covariates that it is worth."""
+    beliefs: Floats
+    """For each covariate, the posterior probability of each of `SDS`. Those of the others add to its prior."""
     variances: Floats
     """The prior variance of each coefficient."""
     open_variances: Floats
@@ -88,7 +92,10 @@ class Selection:
         variances = np.full(terms[-1].stop, variance)
         # The intercept is as good as free, but stays finite where the data say nothing of it.
         variances[INTERCEPT] = (1e4 * typical) ** 2
-        return Selection(terms, typical, odds, np.full(len(terms), 0.5), variances, variances, np.ones(len(variances)))
+        cauchy = SDS / (1 + SDS**2)
+        prior = ((SDS == 0) + odds * cauchy / cauchy.sum()) / (1 + odds)
+        beliefs, used = np.zeros((len(terms), len(SDS))), np.ones(len(variances))
+        return Selection(terms, typical, PRIOR_COVARIATES * prior, beliefs, variances, variances, used)
 
     def step(self, evidence: Evidence, coefficients: Floats, curvature: Floats) -> Floats:
         """Return the coefficients after a Newton step toward their posterior mode."""
@@ -97,8 +104,8 @@ class Selection:
 
     def revised(self, evidence: Evidence, coefficients: Floats) -> "Selection":
         """Judge each covariate once, in turn."""
-        chances, variances, open_variances, used = (
-            values.copy() for values in (self.chances, self.variances, self.open_variances, self.used)
+        beliefs, variances, open_variances, used = (
+            values.copy() for values in (self.beliefs, self.variances, self.open_variances, self.used)
         )
         information = evidence.information
         covariance = np.linalg.inv(information + np.diag(1 / variances))
@@ -108,16 +115,16 @@ class Selection:
             precisions, axes = np.linalg.eigh(np.linalg.inv(covariance[term, term]))
             strengths = np.maximum(precisions - 1 / variances[term.start], 0)
             pulls = np.where(strengths > 1e-10 * precisions.max(), precisions * (mean[term] @ axes), 0)
-            others = chances.sum() - chances[index]
-            verdict = _judge(strengths, pulls, self.typical, self.odds * (1 + others) / (len(chances) - others))
-            chances[index], variances[term] = verdict.chance, verdict.variance
+            beliefs[index] = 0
+            verdict = _judge(strengths, pulls, self.typical, self.expected + beliefs.sum(0))
+            beliefs[index], variances[term] = verdict.beliefs, verdict.variance
             open_variances[term], used[term] = verdict.open_variance, verdict.is_used
 
             spreads = 1 / (strengths + 1 / verdict.variance)
             carried = covariance[:, term] @ axes * precisions
             mean += carried @ (spreads * pulls - mean[term] @ axes)
             covariance += carried * (spreads - 1 / precisions) @ carried.T
-        return replace(self, chances=chances, variances=variances, open_variances=open_variances, used=used)
+        return replace(self, beliefs=beliefs, variances=variances, open_variances=open_variances, used=used)
 
 
 def contrast_covariance(information: Floats, variances: Floats) -> Floats:
@@ -135,31 +142,33 @@ def _without_intercept(coefficients: Floats) -> Floats:
 
 @dataclass(frozen=True)
 class _Verdict:
-    chance: float
+    beliefs: Floats
     variance: float
     open_variance: float
     is_used: bool
 
 
-def _judge(strengths: Floats, pulls: Floats, typical: float, odds: float) -> _Verdict:
+def _judge(strengths: Floats, pulls: Floats, typical: float, prior: Floats) -> _Verdict:
     """Weigh one covariate, whose log-likelihood along each of its axes is pull·b − strength·b²/2."""
-    grid, shares = (typical * SDS) ** 2, SDS / (1 + SDS**2)
+    grid = (typical * SDS) ** 2
     ratios = grid[:, None] * strengths
-    logs = (
-        np.log(odds * shares / shares.sum()) + (grid[:, None] * pulls**2 / (1 + ratios) - np.log1p(ratios)).sum(1) / 2
-    )
-    if (best := logs.max()) > 1e10:
+    logs = np.log(prior) + (grid[:, None] * pulls**2 / (1 + ratios) - np.log1p(ratios)).sum(1) / 2
+    if logs.max() > 1e10:
         # Rounding hides the differences, but the covariate plainly matters.
         variance = float(np.mean((pulls[pulls != 0] / strengths[pulls != 0]) ** 2))
-        return _Verdict(1.0, variance, variance, is_used=True)
-    weights = np.exp(logs - best)
-    log_odds = best + np.log(weights.sum())
-    weights /= weights.sum()
-    chance, doubt = np.exp(-np.logaddexp(0, [-log_odds, log_odds]))
+        return _Verdict(np.zeros(len(SDS)), variance, variance, is_used=True)
     # Neither the overall level nor the label that was never seen can be estimated.
     freedom = max(len(strengths) - 2, 1)
     strength = max(strengths.sum() / freedom, 1e-3 / typical**2)
-    retained, removed = weights @ (grid * strength / (1 + grid * strength)), weights @ (1 / (1 + grid * strength))
-    signal = chance * retained / (doubt + chance * removed) - LEAST_SIGNAL / np.sqrt(freedom)
-    open_variance = max(np.exp(weights @ np.log(grid)), retained / removed / strength)
-    return _Verdict(chance, max(signal, LEFT_OUT) / strength, open_variance, is_used=signal > LEFT_OUT)
+    removed = 1 / (1 + grid * strength)
+    retained = grid * strength * removed
+    beliefs, if_it_matters = _normalised(logs), _normalised(logs[1:])
+    signal = (beliefs @ retained) / (beliefs @ removed) - LEAST_SIGNAL / np.sqrt(freedom)
+    open_signal = (if_it_matters @ retained[1:]) / (if_it_matters @ removed[1:])
+    open_variance = max(np.exp(if_it_matters @ np.log(grid[1:])), open_signal / strength)
+    return _Verdict(beliefs, max(signal, LEFT_OUT) / strength, open_variance, is_used=signal > LEFT_OUT)
+
+
+def _normalised(logs: Floats) -> Floats:
+    weights = np.exp(logs - logs.max())
+    return np.asarray(weights / weights.sum())

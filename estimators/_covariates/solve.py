@@ -11,11 +11,10 @@ from estimators._covariates.shape import Shape
 from estimators._covariates.standard import StandardRows
 from estimators.arguments import Floats
 
-TYPICAL_LOCATION = 0.3
-"""A coefficient that matters moves the location by about this many sds of y, for one sd of its covariate."""
-TYPICAL_LOG_SCALE = 0.3
-LOCATION_ODDS, SCALE_ODDS = 1.0, 0.25
-"""People choose covariates that they expect to move the location. Fewer of them change the scale."""
+TYPICAL_LOCATION, LOCATION_ODDS = 3.0, 10.0
+"""The size of a coefficient that matters, in standard errors, and the odds that one does. Tuned, as `selection` says."""
+TYPICAL_LOG_SCALE, SCALE_ODDS = 0.3, 0.25
+"""The same for the log scale, for one sd of the covariate. People choose covariates for their effect on the location."""
 
 ROBUST_STEPS = 8
 STUDENT_DF = 3
@@ -44,10 +43,10 @@ def solve(design: Design, terms: list[slice], rows: StandardRows) -> Solution:
     shape = Shape.fitted(rows.y - design.times(start), rows.noise)
     nothing = np.zeros((design.width, design.width))
     regression = Regression(Effects(start, nothing), Effects(np.zeros(design.width), nothing), shape)
-    typical = TYPICAL_LOCATION * shape.spread
+    typical = TYPICAL_LOCATION / np.sqrt(Placed(regression, design, rows).memberships.location.weights.sum())
     solution = Solution(
         regression,
-        Selection.start(terms, typical, LOCATION_ODDS, typical**2 + float(np.max(start[1:] ** 2))),
+        Selection.start(terms, typical, LOCATION_ODDS, shape.spread**2 + float(np.max(start[1:] ** 2))),
         Selection.start(terms, TYPICAL_LOG_SCALE, SCALE_ODDS, TYPICAL_LOG_SCALE**2),
     )
     for _ in range(ROUNDS):

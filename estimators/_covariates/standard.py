@@ -27,13 +27,13 @@ class NoiseLevels:
     shares: Floats
 
     @staticmethod
-    def of(variance: Floats, df: Floats | None) -> "NoiseLevels":
+    def of(variance: Floats, df: Floats | None, count: int) -> "NoiseLevels":
         """Student noise is a mixture of normal noises. Three of them give its variance to 5% at df = 4."""
-        if df is None:
-            return NoiseLevels(variance[None], np.ones(1))
-        reciprocals = 1 / (df[:1] if df.size and df.min() == df.max() else df)
-        logs = np.array([np.interp(reciprocals, RECIPROCAL_DFS, level) for level in _log_levels()])
-        return NoiseLevels(np.exp(logs) * variance, HERMITE_WEIGHTS)
+        shares, factors = np.ones(1), np.ones((1, 1))
+        if df is not None:
+            logs = [np.interp(1 / _distinct(df), RECIPROCAL_DFS, level) for level in _log_levels()]
+            shares, factors = HERMITE_WEIGHTS, np.exp(logs)
+        return NoiseLevels(np.multiply(factors, variance, out=np.empty((len(shares), count))), shares)
 
     @property
     def typical(self) -> Floats:
@@ -57,8 +57,13 @@ class Units:
     def standard(self, rows: Rows) -> StandardRows:
         """The rows are flat."""
         y = (rows.y - self.origin).clip(-FARTHEST * self.unit, FARTHEST * self.unit) * (1 / self.unit)
-        sigma = rows.sigma.clip(LEAST_NOISE * self.unit, FARTHEST * self.unit) * (1 / self.unit)
-        return StandardRows(y, NoiseLevels.of(sigma * sigma, rows.df))
+        sigma = _distinct(rows.sigma).clip(LEAST_NOISE * self.unit, FARTHEST * self.unit) * (1 / self.unit)
+        return StandardRows(y, NoiseLevels.of(sigma * sigma, rows.df, len(y)))
+
+
+def _distinct(column: Floats) -> Floats:
+    """Return only the first value of a column that was broadcast from one."""
+    return column if column.strides[0] else column[:1]
 
 
 @cache

@@ -6,11 +6,14 @@ the rows, and a wrong one costs discoveries but not their error rate.
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from estimators._covariates.columns import Indices
 from estimators._covariates.regression import Placed, Regression
+from estimators._numerics.compiled import compiled
 from estimators.arguments import Floats
 
 MOST_STRATA = 12
@@ -44,16 +47,17 @@ class Strata:
         stratum = np.zeros(len(rows_each), np.intp)
         splits: list[Split] = []
         fitted = [placed.location, placed.log_scale]
+        orders = {feature: np.argsort(values) for feature, values in enumerate(fitted) if np.ptp(values)}
         offers: dict[Split, float] = {}
         changed = [0]
         while len(splits) + 1 < MOST_STRATA:
             for number in changed:
-                rows = stratum == number
-                for feature, (values, information) in enumerate(zip(fitted, informations, strict=True)):
-                    threshold, squares = _best_cut(values[rows], rows_each[rows])
-                    offers[Split(number, feature, threshold)] = information * squares / 2
-            best = max(offers, key=offers.__getitem__)
-            if offers[best] < SPLIT_COST:
+                for feature, order in orders.items():
+                    rows = order[stratum[order] == number]
+                    threshold, squares = _best_cut(fitted[feature][rows], rows_each[rows])
+                    offers[Split(number, feature, threshold)] = informations[feature] * squares / 2
+            best = max(offers, key=offers.__getitem__, default=None)
+            if best is None or offers[best] < SPLIT_COST:
                 break
             splits.append(best)
             stratum[(stratum == best.stratum) & (fitted[best.feature] > best.threshold)] = len(splits)
@@ -71,21 +75,52 @@ class Strata:
             # Each row is left out of its own location and scale, or lucky nulls would gather in the outer strata.
             features = placed.location_without_row, placed.log_scale_without_row
             for number, split in enumerate(self.splits, start=1):
-                moved = (stratum == split.stratum) & (features[split.feature] > split.threshold)
-                stratum += moved.view(np.uint8) * np.uint8(number - split.stratum)
+                _move(stratum, np.uint8(split.stratum), np.uint8(number), features[split.feature], split.threshold)
         return stratum
+
+    def sorted(self, stratum: NDArray[np.uint8], *columns: Any) -> list[list[Any]]:
+        """Return, for each column, its values in each stratum. A column may be one value for all rows."""
+        starts = _starts(stratum, len(self))
+        return [
+            np.split(_grouped(stratum, starts, np.ascontiguousarray(column)), starts[1:])
+            if np.ndim(column)
+            else [column] * len(self)
+            for column in columns
+        ]
+
+
+@compiled
+def _move(stratum: NDArray[np.uint8], source: np.uint8, target: np.uint8, values: Floats, threshold: float) -> None:
+    for i in range(len(stratum)):
+        stratum[i] = target if (stratum[i] == source) & (values[i] > threshold) else stratum[i]
+
+
+@compiled
+def _starts(stratum: NDArray[np.uint8], count: int) -> Indices:
+    sizes = np.zeros(count, np.intp)
+    for number in stratum:
+        sizes[number] += 1
+    return np.cumsum(sizes) - sizes
+
+
+@compiled
+def _grouped(stratum: NDArray[np.uint8], starts: Indices, values: Floats) -> Floats:
+    """Sort by counting, which takes a tenth of the time of a mask for each stratum."""
+    grouped, places = np.empty(len(values)), starts.copy()
+    for i in range(len(values)):
+        grouped[places[stratum[i]]] = values[i]
+        places[stratum[i]] += 1
+    return grouped
 
 
 def _best_cut(values: Floats, weights: Floats) -> tuple[float, float]:
-    """Return the threshold that removes most from the weighted sum of squares, and how much it removes."""
-    order = np.argsort(values)
-    values, weights = values[order], weights[order]
+    """Return the threshold that removes most from the sorted values' weighted sum of squares, and how much."""
     below = np.cumsum(weights)[:-1]
     above = weights.sum() - below
     allowed = (np.minimum(below, above) >= LEAST_ROWS) & (np.diff(values) > 0)
     if not allowed.any():
         return 0.0, 0.0
-    sums = np.cumsum(weights * (values - np.average(values, weights=weights)))[:-1]
+    sums = np.cumsum(weights * (values - weights @ values / weights.sum()))[:-1]
     removed = allowed * sums**2 * (1 / below + 1 / above)
     cut = np.argmax(removed)
     return float(values[cut : cut + 2].mean()), float(removed[cut])
