@@ -24,7 +24,7 @@ LAWS = {  # Each is a list of equally likely values, so that the oracle is a pla
     "two points": np.array([-2.0, 2.0]),
     "sparse": np.append(np.zeros(900), 4 * stats.norm.ppf(QUANTILES[5::10])),
     "Student 3": stats.t.ppf(QUANTILES, 3),
-    "exponential": 1.5 * stats.expon.ppf(QUANTILES),
+    "exponential": 1.5 * stats.expon.ppf(QUANTILES) - 1.5,
     "uniform": 6 * QUANTILES - 3,
 }
 LIST_LEVEL = 0.1
@@ -117,7 +117,10 @@ def normal_rows(effort):
 
 def other_rows(effort):
     problems = [Problem(law, rows) for law in list(LAWS)[2:] for rows in (500, 3000)]
-    for problem in [*problems, *(Problem(law, 1000, scale_slope=0.5) for law in ("normal", "two points"))]:
+    for problem in [
+        *problems,
+        *(Problem(law, 1000, scale_slope=0.5) for law in ("normal", "two points", "exponential")),
+    ]:
         result = score(problem, fay_herriot, effort / 2)
         yield problem, f"{result.excess:.2f}", f"{result.risk:.3f}", f"{result.coverage:.1%}"
 

@@ -9,10 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from estimators import limits
-from estimators.arguments import Floats, real_array, require
+from estimators.arguments import Floats, is_dask_array, real_array, require
 
 Indices: TypeAlias = NDArray[np.intp]
 Flags: TypeAlias = NDArray[np.bool_]
+
+UNNAMED = "z1"
 
 _MISSING = "drop the row, fill the value in, or make the column text with a category for missing values"
 
@@ -86,7 +88,8 @@ def _array_columns(values: Any) -> list[tuple[str, Any]]:
         raise ValueError(f"covariates has shape {shape}; pass a row for each observation and a column a covariate")
     if len(shape) == 2:
         return [(f"z{position + 1}", values[:, position]) for position in range(shape[1])]
-    return [(getattr(values, "name", None) or "z1", values)]
+    name = None if is_dask_array(values) else getattr(values, "name", None)
+    return [(name if isinstance(name, str) and name else UNNAMED, values)]
 
 
 def read_column(name: str, values: Any) -> Column:

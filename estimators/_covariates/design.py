@@ -8,7 +8,9 @@ from typing import Any
 import numpy as np
 
 from estimators._covariates.columns import (
+    UNNAMED,
     Categories,
+    Column,
     Columns,
     Flags,
     Indices,
@@ -67,6 +69,13 @@ class Design:
             gram += pairs + pairs.T
         return gram
 
+    def nearest(self, values: Floats, weights: Floats) -> Floats:
+        """Return the coefficients of weighted least squares."""
+        gram = self.gram(np.ascontiguousarray(weights))
+        # Indicators sum to the intercept, and the rows may hold nothing of some column.
+        ridge = 1e-9 * np.where(gram.diagonal() > 0, gram.diagonal(), 1)
+        return np.asarray(np.linalg.solve(gram + np.diag(ridge), self.sums(weights * values)))
+
     def variances(self, covariance: Floats) -> Floats:
         """Return the diagonal of Z·covariance·Zᵀ."""
         dense = len(self.numbers)
@@ -109,12 +118,24 @@ class Layout:
         return {name: "text" if name in self.labels else "numbers" for name in self.names}
 
     def read(self, covariates: Any) -> Columns:
-        return broadcast({name: read_column(name, values) for name, values in self.matched(covariates).items()})
+        return broadcast({name: self._column(name, values) for name, values in self.matched(covariates).items()})
+
+    def _column(self, name: str, values: Any) -> Column:
+        column = read_column(name, values)
+        if name in self.labels and not isinstance(column, Categories):
+            # Categories that were numbered may come back as plain numbers.
+            distinct, codes = np.unique(column, return_inverse=True)
+            labels = tuple(str(value).removesuffix(".0") for value in distinct.tolist())
+            return Categories(labels, codes) if set(labels) <= set(self.labels[name]) else column
+        return column
 
     def matched(self, covariates: Any) -> dict[str, Any]:
         """Return this layout's columns from a container: by name if it has names, and otherwise by position."""
+        if hasattr(covariates, "iloc") and covariates.ndim == 1 and all(name in covariates for name in self.names):
+            covariates = covariates.to_dict()  # One row of a pandas frame.
         given, wanted = named_columns(covariates), ", ".join(map(repr, self.names))
-        if not has_names(covariates):
+        # A lone column goes by its name, if both it and the fit's have one.
+        if not has_names(covariates) and (UNNAMED in given or UNNAMED in self.names):
             if len(given) == 1 and np.ndim(covariates) == 1 and len(covariates) == len(self.names) > 1:
                 given = named_columns([list(covariates)])  # One row.
             if len(given) != len(self.names):
@@ -140,8 +161,6 @@ class Layout:
             elif len(column):
                 kind = "categories" if name in self.labels else "numbers"
                 raise TypeError(f"the covariate {name!r} held {kind} in the fit; pass {kind} here too")
-            elif name in self.labels:
-                indicators.append(np.zeros(0, np.intp))  # An empty column has no kind.
         return Design(numbers, indicators, self.width)
 
 

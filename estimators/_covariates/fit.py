@@ -142,7 +142,7 @@ class CovariateFit(PriorFit):
         return curves - below, curves + above
 
     def plot(self, order: int = 2, *, sigma: float | None = None) -> "Figure":
-        """Draw the fit at average covariates, the data against what the covariates predict, and the coefficients."""
+        """Draw the fit at average covariates, and the data against what the covariates predict."""
         from estimators._covariates.plot import plot_fit
 
         return plot_fit(self, self._adjusted, self._pilot, cumulant_order(order), sigma)

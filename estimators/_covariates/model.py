@@ -14,7 +14,7 @@ from estimators._covariates.strata import Strata
 from estimators._mixture.noisy import Rows
 from estimators.arguments import Floats
 
-MOST_SCALE_DOUBT = 1.0
+MOST_SCALE_DOUBT = 0.5
 """The variance of a log scale counts up to this. Beyond, its exponential would swamp all else."""
 
 

@@ -17,7 +17,7 @@ from estimators._bayes.method import PriorMethod
 from estimators._bayes.noise import Noise
 from estimators._bayes.rounding import rounding_step
 from estimators._covariates.batch import Records
-from estimators._covariates.coefficients import CoefficientTables, require_independent
+from estimators._covariates.estimates import require_independent, tabulated
 from estimators._covariates.fit import CovariateFit
 from estimators._covariates.gather import Gathered, gather, whole_noise
 from estimators._covariates.model import CovariateModel, Placement, fitted_frame
@@ -33,6 +33,10 @@ from estimators._summary.sample import WeightedSample
 from estimators.arguments import require_in_scale
 
 _CALLER_OF_FIT = 3  # Frames from the warning up to the user's call.
+_WRONG_SCALE = (
+    "the spread of the true values does not follow the covariates as fitted; take the logarithm of a skewed covariate, "
+    "or cut it into categories"
+)
 
 
 class Source(Protocol):
@@ -74,8 +78,9 @@ def _fitted(source: Source, method: PriorMethod) -> CovariateFit:
         raise ValueError("the second pass gave other rows than the first; the batches must be the same each time")
     require_independent(layout, gathered.location)
     model = replace(rough, regression=refined(solution, design, gathered.location, gathered.log_scale))
-    adjusted = _adjusted_fit(method, gathered, noise, selection(stated))
-    tables = CoefficientTables.of(rough, gathered.location, gathered.log_scale.tempered(), adjusted)
+    adjusted = _adjusted_fit(method, gathered, noise, selection(stated), rough)
+    pilot_fit = Placed(model.regression, design, standard)
+    tables = tabulated(rough, gathered.location, gathered.log_scale.tempered(), pilot_fit, rows_each, adjusted)
     strata = [summary if summary.count else None for summary in gathered.strata]
     if pilot.is_whole:
         posteriors = MovedPosteriors(adjusted.prior, fitted_frame, units.unit)
@@ -107,11 +112,16 @@ def _noise(pilot: Pilot, rounding: float) -> Noise:
     return Noise(shared, df if isinstance(df, float) else math.nan, typical, pilot.variances.moderation(), rounding)
 
 
-def _adjusted_fit(method: PriorMethod, gathered: Gathered, noise: Noise, warning: str | None) -> PriorFit:
+def _adjusted_fit(
+    method: PriorMethod, gathered: Gathered, noise: Noise, warning: str | None, model: CovariateModel
+) -> PriorFit:
     """Fit the prior of a row with average covariates. The rows' noise is already moderated, and holds the rounding."""
     summary = replace(gathered.adjusted, count=gathered.outline.count)
     sample = summary.sample()
     estimate, log_likelihood, doubt = checked_estimate(method, sample, noise.rounding)
+    if doubt and "standard errors" in doubt and not model.regression.log_scale.is_constant:
+        # The adjusted standard errors vary with the scale, so a wrong scale trips the checks on them.
+        doubt = _WRONG_SCALE if noise.sigma else f"{doubt}. Or else {_WRONG_SCALE}"
     typical_df = None if sample.df is None else sample.quantile(sample.df, 0.5)
     own_noise = Noise(summary.sigma, summary.df, typical_df)
     return PriorFit(method, summary, own_noise, estimate, log_likelihood, warning or doubt)

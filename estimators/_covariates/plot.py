@@ -1,4 +1,4 @@
-"""The picture of a fit with covariates: the usual panels at average covariates, and two of its own."""
+"""A fit with covariates: the usual panels at average covariates, and y against what the covariates predict."""
 
 from functools import partial
 from typing import TYPE_CHECKING
@@ -9,24 +9,20 @@ from matplotlib.figure import Figure
 
 from estimators._bayes.fit import PriorFit
 from estimators._covariates.batch import Records
-from estimators._covariates.coefficients import INTERCEPT_NAME
 from estimators._interface import panels
-from estimators._interface.panels import DOT_COLOUR, FIT_COLOUR, MOST_DOTS, Z_95, Names
+from estimators._interface.panels import DOT_COLOUR, FIT_COLOUR, MOST_DOTS, Names
 from estimators._interface.plot import FEW_ROWS, arranged, fit_panels
 from estimators._summary.sample import WeightedSample
 
 if TYPE_CHECKING:
     from estimators._covariates.fit import CovariateFit
 
-MOST_BARS = 12
-LONGEST_LABEL = 24
 ADJUSTED = Names("y at average covariates", "X at average covariates")
 
 
 def plot_fit(fit: "CovariateFit", adjusted: PriorFit, pilot: Records | None, order: int, sigma: float | None) -> Figure:
     """A loaded fit has no `pilot`, and so no panel that shows rows."""
     title, found = fit_panels(adjusted, order, sigma, ADJUSTED, repr(fit).splitlines()[0])
-    found.append(partial(_draw_coefficients, fit))
     if pilot is not None:
         found.append(partial(_draw_predicted, fit, pilot))
         if len(pilot) <= FEW_ROWS:
@@ -47,17 +43,3 @@ def _draw_predicted(fit: "CovariateFit", pilot: Records, axes: Axes) -> None:
     axes.set(title="data by covariates", xlabel="X that the covariates predict", ylabel="y")
     axes.set_ylim(lower, upper + (upper - lower) / 5)
     axes.legend(frameon=False, loc="upper left", ncols=2)
-
-
-def _draw_coefficients(fit: "CovariateFit", axes: Axes) -> None:
-    """Draw each coefficient over its standard error, which puts all units on one axis."""
-    scores = {name: one.estimate / one.standard_error for name, one in fit.coefficients.items()}
-    del scores[INTERCEPT_NAME]
-    shown = sorted(scores, key=lambda name: -abs(scores[name]))[:MOST_BARS]
-    axes.axvspan(-Z_95, Z_95, color=DOT_COLOUR, alpha=0.15, lw=0)
-    axes.barh(range(len(shown)), [scores[name] for name in shown], 0.6, color=FIT_COLOUR)
-    labels = [name if len(name) <= LONGEST_LABEL else name[: LONGEST_LABEL - 1] + "…" for name in shown]
-    axes.set_yticks(range(len(shown)), labels, parse_math=False)
-    title = "coefficients" if len(shown) == len(scores) else f"clearest {len(shown)} of {len(scores):,} coefficients"
-    margin = max(0.6, (6 - len(shown)) / 2)
-    axes.set(title=title, xlabel="estimate / standard error", ylim=(len(shown) - 1 + margin, -margin))

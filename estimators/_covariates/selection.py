@@ -56,13 +56,18 @@ class Evidence:
     def information(self) -> Floats:
         return self.kept * self.curvature
 
+    @property
+    def level_information(self) -> float:
+        """On a change that all rows share."""
+        return self.kept * float(self.curvature[INTERCEPT, INTERCEPT])
+
     def gain(self, change: Floats) -> float:
         """Return what a change in the coefficients adds to the log-likelihood."""
         return float(change @ (self.gradient - self.information @ change / 2))
 
     def tempered(self) -> "Evidence":
         """Discount the evidence if the slopes vary more than the information says, as they do under heavy tails."""
-        expected = self.kept * self.curvature[INTERCEPT, INTERCEPT]
+        expected = self.level_information
         trust = expected / self.squared_slopes if self.squared_slopes > expected else 1.0
         return Evidence(
             trust * self.gradient, trust * self.curvature, trust * self.lost, trust**2 * self.squared_slopes

@@ -12,9 +12,9 @@ from estimators._covariates.standard import StandardRows
 from estimators.arguments import Floats
 
 TYPICAL_LOCATION, LOCATION_ODDS = 3.0, 10.0
-"""The size of a coefficient that matters, in standard errors, and the odds that one does. Tuned, as `selection` says."""
+"""The size of a coefficient that matters, in standard errors, and the odds that one does. Tuned with `selection`."""
 TYPICAL_LOG_SCALE, SCALE_ODDS = 0.3, 0.25
-"""The same for the log scale, for one sd of the covariate. People choose covariates for their effect on the location."""
+"""The same for the log scale, for one sd of the covariate. Covariates are mostly chosen for the location."""
 
 ROBUST_STEPS = 8
 STUDENT_DF = 3
@@ -93,10 +93,7 @@ def _robust_start(design: Design, y: Floats, noise: Floats) -> Floats:
         residuals = y - design.times(coefficients)
         typical = np.median(residuals**2)
         weights = 1 / (noise + typical + residuals**2 / STUDENT_DF)
-        gram = design.gram(weights)
-        # Indicators sum to the intercept, and the pilot may hold no row of some column.
-        ridge = 1e-9 * np.where(gram.diagonal() > 0, gram.diagonal(), 1)
-        coefficients += np.linalg.solve(gram + np.diag(ridge), design.sums(weights * residuals))
+        coefficients += design.nearest(residuals, weights)
     return coefficients
 
 

@@ -6,7 +6,7 @@ from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import NullFormatter
+from matplotlib.ticker import LogLocator, NullFormatter
 from numpy.typing import ArrayLike
 from scipy.special import gammaincinv, ndtr, stdtrit
 
@@ -24,8 +24,9 @@ MOST_BARS = 100
 MOST_DOTS = 4000
 RESOLUTION = 1 / 80
 """A part of the prior with an sd below this share of the panel counts as a point."""
-LEAST_SPIKE, MOST_LABELS = 0.02, 8
-Z_95 = 1.96
+LEAST_SPIKE = 0.02
+LABEL_ROOM = 1 / 9
+"""The share of a panel's width that the label of a point takes."""
 CUMULANT_NAMES = {1: ", posterior mean", 2: ", posterior variance"}
 FIT_COLOUR, DATA_COLOUR, DOT_COLOUR = "#1f5fa8", "#c4c4c4", "#707070"
 
@@ -102,10 +103,13 @@ def draw_prior(prior: GaussianMixture, noise: float, names: Names, axes: Axes) -
     top = 1.15 * max(density.max(), 0.5 / (at[-1] - at[0]))
     axes.fill_between(at, density, color=FIT_COLOUR, alpha=0.2, lw=0)
     axes.plot(at, density, color=FIT_COLOUR)
-    for place, mass in spikes.items():
+    labelled: list[float] = []
+    for place, mass in sorted(spikes.items(), key=lambda spike: -spike[1]):
         height = 0.9 * mass * top
         axes.plot([place, place], [0, height], color=FIT_COLOUR, marker="o", markevery=[1], markersize=4)
-        if mass >= max(spikes.values()) / 20 and len(spikes) <= MOST_LABELS:
+        has_room = all(abs(place - other) > LABEL_ROOM * (at[-1] - at[0]) for other in labelled)
+        if has_room and mass >= max(spikes.values()) / 20:
+            labelled.append(place)
             axes.annotate(f"{mass:.0%}", (place, height), (5, 0), textcoords="offset points")
     axes.set(title="fitted prior", xlabel=names.x, xlim=(at[0], at[-1]), ylim=(0, top))
 
@@ -131,6 +135,8 @@ def draw_funnel(fit: HoldsPrior, data: WeightedSample, names: Names, axes: Axes)
     axes.set(title="data by precision", xlabel=noise, ylabel=names.y)
     if most > 20 * least:
         axes.set_xscale("log")
+        if most < 1000 * least:
+            axes.xaxis.set_major_locator(LogLocator(subs=(1, 3)))
         axes.xaxis.set(major_formatter="{x:g}", minor_formatter=NullFormatter())
     bottom, top = min(at[0], ends[0, 0]), max(at[-1], ends[2, 0])
     axes.set(xlim=(levels[0], levels[-1]), ylim=(bottom, top + (top - bottom) / 4))

@@ -85,5 +85,6 @@ def arranged(title: str, found: list[Panel]) -> Figure:
     for number, draw in enumerate(found, start=1):
         axes = figure.add_subplot(lines, columns, number)
         axes.spines[["top", "right"]].set_visible(False)
+        axes.locator_params(axis="x", nbins=6)
         draw(axes)
     return figure

@@ -38,6 +38,7 @@ CONTAINERS = {
     "pandas": lambda values: pd.Series(values, index=np.arange(len(values))[::-1]),
     "pandas nullable": lambda values: pd.Series(values).astype("Int64"),
     "pandas arrow": lambda values: pd.Series(values, dtype="float64[pyarrow]"),
+    "xarray": xr.DataArray,
     "polars": pl.Series,
     "polars integers": lambda values: pl.Series(values).cast(pl.Int16),
     "polars decimals": lambda values: pl.Series(values).cast(pl.Decimal(10, 2)),
@@ -107,7 +108,24 @@ def test_columns_with_different_labels_are_not_paired(labelled):
     for call in (est.fit, est.summarize):
         with pytest.raises(ValueError, match="y and sigma have different indexes"):
             call(y, se, est.NormalPrior())
-    assert est.fit(y, se.to_numpy(), est.NormalPrior()).summary.count == 3
+    fit = est.fit(y, se.to_numpy(), est.NormalPrior())
+    with pytest.raises(ValueError, match="at and sigma have different indexes"):
+        fit.posterior(y, sigma=se)
+
+
+@pytest.mark.parametrize("method", ["posterior", "cumulants", "band"])
+def test_standard_errors_in_the_place_of_the_order_are_named(method):
+    fit = est.fit(Y[:20], SE[:20], est.NormalPrior())
+    with pytest.raises(TypeError, match=r"^order is an array of shape \(20,\).*write sigma=$"):
+        getattr(fit, method)(Y[:20], pd.Series(SE[:20]))
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
+def test_a_posterior_makes_a_data_frame(frame):
+    posterior = est.fit(Y[:20], SE[:20], est.NormalPrior()).posterior(Y[:20], 2, sigma=SE[:20])
+    table = frame(posterior.to_dict())
+    assert list(table.columns) == ["kappa_1", "kappa_2", "sd", "lower", "upper", "lfsr", "lfdr", "svalue", "qvalue"]
+    np.testing.assert_array_equal(table["kappa_1"], posterior.mean)
 
 
 def test_a_row_with_infinite_sigma_needs_no_value():

@@ -48,6 +48,15 @@ def test_columns_are_found_by_name_among_others():
     assert fit.covariate_kinds == {"age": "numbers", "site": "text"}
     shuffled = pd.DataFrame({"note": None, "site": FEW["site"], "age": FEW["age"]})
     np.testing.assert_array_equal(fit.location(shuffled), fit.location(FEW))
+    assert fit.location(shuffled.iloc[3]) == pytest.approx(fit.location(FEW)[3])
+    with pytest.raises(ValueError, match="no column 'age'"):
+        fitted(shuffled["age"]).location(shuffled["age"].rename("weight"))
+
+
+def test_numbered_categories_may_come_back_as_numbers():
+    numbers = np.arange(200) % 3
+    fit = fitted(pd.Categorical(numbers), Y[:200] + 5 * numbers)
+    np.testing.assert_array_equal(fit.location([2, 0]), fit.location(["2", "0"]))
 
 
 @pytest.mark.parametrize("df", [None, 6.0])

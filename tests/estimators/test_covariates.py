@@ -54,6 +54,25 @@ def test_planted_coefficients_are_found_within_their_errors(count):
     assert fit.log_likelihood == pytest.approx(exact, abs=10 * (count > 4096) + 1e-6)
 
 
+@pytest.mark.parametrize(
+    ("law", "count"), [(np.sign, 100_000), (lambda draws: draws**2 - 1, 2000)], ids=["two points", "skewed"]
+)
+def test_the_coefficients_are_those_of_the_mean_when_the_scale_varies(law, count):
+    rng = np.random.default_rng(8)
+    z, draws, noise = rng.normal(size=(3, count))
+    fit = est.fit(5 + z + 3 * np.exp(z / 3) * law(draws) + noise, 1.0, covariates=z)
+    for one, planted in zip(fit.coefficients.values(), [5, 1], strict=True):
+        assert abs(one.estimate - planted) < 3.5 * one.standard_error < 25 / np.sqrt(count)
+
+
+def test_a_scale_that_cannot_follow_a_skewed_covariate_is_named():
+    rng = np.random.default_rng(9)
+    z = rng.lognormal(0, 2, 3000)
+    with pytest.warns(est.ModelWarning, match="^the spread of the true values .* logarithm") as caught:
+        est.fit(rng.normal(0, np.sqrt(z + 1)), 1.0, covariates=z)
+    assert caught[0].filename == __file__
+
+
 def test_each_row_has_the_posterior_of_its_own_prior(scaled):
     fit, y, rows = scaled
     cumulants, densities = fit.cumulants(y, 4, **rows), fit.log_density(y, **rows)

@@ -2,6 +2,7 @@ import io
 
 import numpy as np
 import pytest
+from scipy import stats
 
 import estimators as est
 
@@ -86,3 +87,33 @@ def test_a_fresh_notebook_shows_the_picture():
 
     shown, _ = DisplayFormatter().format(est.fit(Y, 1.0, est.NormalPrior()).plot(1))
     assert "image/png" in shown
+
+
+def test_estimated_errors_give_the_student_range_and_intervals():
+    df = np.resize([3.0, 4.0, 4.0], 30)
+    fit = est.fit(Y[:30], SIGMA[:30] ** 4, est.NormalPrior(), df=df)
+    figure = fit.plot()
+    assert figure.get_suptitle().endswith("and df 4")
+    sigma, edge = titled(figure)["data by precision"].collections[1].get_paths()[0].vertices.T
+    # At the largest standard error, the prior's own spread hardly counts.
+    reach = abs(edge - fit.prior.mean)[sigma.argmax()] / sigma.max()
+    assert reach == pytest.approx(stats.t.ppf(0.975, 4 + fit.noise.moderation.df), rel=0.03)
+    _, intervals = titled(figure)["95% interval of each row"].collections
+    expected = fit.interval(Y[:30], sigma=SIGMA[:30] ** 4, df=df)
+    np.testing.assert_allclose(np.array(intervals.get_segments())[:, :, 0].T, expected)
+
+
+def test_covariates_add_what_they_predict_until_the_fit_is_saved(tmp_path):
+    z = np.arange(20.0)
+    fit = est.fit(Y[:20] + z, SIGMA[:20], est.NormalPrior(), covariates=z)
+    found = titled(fit.plot())
+    np.testing.assert_allclose(
+        found["data by covariates"].collections[0].get_offsets().T, [fit.location(z), Y[:20] + z]
+    )
+    intervals = np.array(found["95% interval of each row"].collections[1].get_segments())[:, :, 0].T
+    np.testing.assert_allclose(intervals, fit.interval(Y[:20] + z, sigma=SIGMA[:20], covariates=z))
+    fit.save(tmp_path / "fit.json")
+    assert set(found) - set(titled(est.load(tmp_path / "fit.json").plot())) == {
+        "data by covariates",
+        "95% interval of each row",
+    }
