@@ -8,8 +8,9 @@ import numpy as np
 from estimators._bayes.fit import PriorFit
 from estimators._covariates.coefficients import Coefficient, CoefficientTables
 from estimators._covariates.design import INTERCEPT, Layout
+from estimators._covariates.gather import Gathered
 from estimators._covariates.model import CovariateModel
-from estimators._covariates.regression import Placed
+from estimators._covariates.regression import OUTLYING, Placed
 from estimators._covariates.selection import Evidence
 from estimators._mixture.gaussian import GaussianMixture
 from estimators.arguments import Floats
@@ -18,8 +19,6 @@ INTERCEPT_NAME = "(intercept)"
 
 COLLINEAR = 1e-12
 """An eigenvalue of the covariates' correlation matrix below this is rounding error."""
-OUTLYING = 100
-"""Values this many robust sds away stay out of the mean, so that one slip of the pen moves no coefficient."""
 
 _NO_INFORMATION = 1e-100  # Stands for 0, which is what the data say of a scale where the prior is a point.
 _MOST_CORRELATION = 0.95
@@ -39,39 +38,37 @@ def require_independent(layout: Layout, evidence: Evidence) -> None:
         raise ValueError(f"the covariates {' and '.join(names)} are collinear: one follows from the rest; drop one")
 
 
-def tabulated(
-    model: CovariateModel, location: Evidence, log_scale: Evidence, pilot: Placed, rows_each: Floats, adjusted: PriorFit
-) -> CoefficientTables:
-    """The evidence is about the coefficients of `model`, by which the rows of `adjusted` were adjusted.
-
-    `pilot` holds a sample under the final regression, and each of its rows stands for `rows_each` rows.
-    """
-    layout, correlation = model.layout, _correlation(pilot)
+def tabulated(model: CovariateModel, gathered: Gathered, pilot: Placed, adjusted: PriorFit) -> CoefficientTables:
+    """`model` gathered the evidence and adjusted the rows. `pilot` holds a sample under the final regression."""
+    layout, log_scale = model.layout, gathered.log_scale.tempered()
     covariance, step = _peak(layout, log_scale)
     # The last step rests on the pilot's estimate of the variance of U, so it takes on the relative error of that.
-    relative_variance = 4 * rows_each.mean() / (log_scale.level_information + _NO_INFORMATION)
-    covariance = covariance / (1 - correlation**2) + relative_variance * np.outer(step, step)
+    pilot_information = log_scale.level_information * len(pilot.scale) / gathered.outline.count
+    covariance /= 1 - _correlation(pilot) ** 2
+    covariance += 4 / (pilot_information + _NO_INFORMATION) * np.outer(step, step)
     scales = _table(layout, _contrasts(layout, model.regression.log_scale.coefficients) + step, covariance, 1.0)
     del scales[INTERCEPT_NAME]
     scaled_by = list(compress(scales, pilot.regression.log_scale.coefficients[_estimable(layout)[1:]]))
 
-    # The mean of X is location + scale·E[U]. The regression knows the point of U that the data fix best, but only the
-    # fitted prior knows E[U]. `stretch` holds the coefficients that come nearest to the scale.
-    unit, prior, nodes = model.units.unit, _without_outliers(adjusted.prior, model), adjusted.summary.sample()
-    mean = (prior.mean - model.centre) / unit
-    stretch = _contrasts(layout, pilot.design.nearest(pilot.scale, rows_each * pilot.memberships.location.weights))
-    covariance, step = _peak(layout, location)
-    step[INTERCEPT] -= location.gradient[INTERCEPT] / location.level_information
-    estimates = unit * (_contrasts(layout, model.regression.location.coefficients) + step + mean * stretch)
+    if model.regression.log_scale.is_constant:
+        covariance, step = _shifted_to_mean(model, gathered.location, adjusted)
+    else:
+        # The mean's slopes now differ from those of any other point of U, and only least squares finds them.
+        covariance, step = _peak(layout, gathered.least_squares.tempered())
+    estimates = model.units.unit * (_contrasts(layout, model.regression.location.coefficients) + step)
     estimates[INTERCEPT] += model.units.origin
-    # An error in the log scale moves the mean by E[U] times as much, and under a skewed U it moves the location too.
-    ratio = mean * math.sqrt(location.level_information / log_scale.level_information) if scaled_by else 0.0
-    inflation = (1 + ratio**2 - 2 * correlation * ratio) / (1 - correlation**2) if scaled_by else 1.0
-    mean_variance = 1 / nodes.total((unit / np.hypot(nodes.sigma, math.sqrt(prior.variance))) ** 2)
-    excess = max(mean_variance - inflation / location.level_information, 0)
-    locations = _table(layout, estimates, inflation * covariance + excess * np.outer(stretch, stretch), unit)
     firsts = [f"{name}={labels[0]}" for name, labels in layout.labels.items()]
-    return CoefficientTables(locations, scales, scaled_by, firsts)
+    return CoefficientTables(_table(layout, estimates, covariance, model.units.unit), scales, scaled_by, firsts)
+
+
+def _shifted_to_mean(model: CovariateModel, location: Evidence, adjusted: PriorFit) -> tuple[Floats, Floats]:
+    """The regression knows the point of U that the data fix best, but only the fitted prior knows its mean."""
+    unit, prior, nodes = model.units.unit, _without_outliers(adjusted.prior, model), adjusted.summary.sample()
+    covariance, step = _peak(model.layout, location)
+    step[INTERCEPT] += (prior.mean - model.centre) / unit - location.gradient[INTERCEPT] / location.level_information
+    mean_variance = 1 / nodes.total((unit / np.hypot(nodes.sigma, math.sqrt(prior.variance))) ** 2)
+    covariance[INTERCEPT, INTERCEPT] += max(mean_variance - 1 / location.level_information, 0)
+    return covariance, step
 
 
 def _correlation(placed: Placed) -> float:
@@ -92,7 +89,7 @@ def _peak(layout: Layout, evidence: Evidence) -> tuple[Floats, Floats]:
     columns = _estimable(layout)
     information = evidence.information[np.ix_(columns, columns)]
     covariance = np.linalg.inv(information + np.diag(COLLINEAR / 100 * information.diagonal() + _NO_INFORMATION))
-    return covariance, covariance @ evidence.gradient[columns]
+    return np.asarray(covariance), covariance @ evidence.gradient[columns]
 
 
 def _contrasts(layout: Layout, coefficients: Floats) -> Floats:

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from estimators._bayes import describe
+from estimators._bayes.discoveries import Lists
 from estimators._bayes.fit import Column, PriorFit, _one_null, _tail
 from estimators._bayes.noise import Noise
 from estimators._covariates.batch import Records
@@ -53,11 +54,16 @@ class CovariateFit(PriorFit):
         strata: Sequence[Summary | Stratum | None],
         tables: CoefficientTables,
         log_likelihood: float,
+        known: PlacedRows | Lists | None,
         pilot: Records | None = None,
     ) -> None:
-        """`adjusted` is the fit to the rows as they would be at average covariates. `pilot` is only for the plot."""
+        """`adjusted` is the fit to the rows as they would be at average covariates.
+
+        `known` is as in `StratifiedDiscoveries`. `pilot` is a sample of rows for the plot, and is never saved.
+        """
         super().__init__(adjusted.method, adjusted.summary, noise, adjusted._estimate, log_likelihood, adjusted.warning)
         self._adjusted, self._model, self._strata, self._tables, self._pilot = adjusted, model, strata, tables, pilot
+        self._known = known
         self._fitted = MovedPosteriors(self.prior, fitted_frame, model.units.unit)
 
     @property
@@ -163,6 +169,7 @@ class CovariateFit(PriorFit):
             "strata": self._discoveries.saved(),
             "tables": self._tables,
             "log_likelihood": self.log_likelihood,
+            "known": self._discoveries.lists(0.0),
         }
 
     @classmethod
@@ -191,7 +198,7 @@ class CovariateFit(PriorFit):
 
     @cached_property
     def _discoveries(self) -> StratifiedDiscoveries:
-        return StratifiedDiscoveries(self._strata, self.noise.rounding, self._fitted)
+        return StratifiedDiscoveries(self._strata, self.noise.rounding, self._fitted, self._known)
 
     def _open_frame(self, rows: PlacedRows) -> Frame:
         """An error in the scale moves X in proportion to its distance from the location."""

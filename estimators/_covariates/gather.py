@@ -25,6 +25,8 @@ class Gathered:
     outline: Outline
     location: Evidence
     log_scale: Evidence
+    least_squares: Evidence
+    """On the location, for the printed coefficients where the scale varies. Otherwise the same as `location`."""
     log_stretch: float
     """The sum of the logarithms of what the residuals were divided by."""
     adjusted: Summary
@@ -54,7 +56,7 @@ def gather(
     has_scale = not model.regression.log_scale.is_constant
     adjusted_sigma = np.empty(len(records) if has_scale else 0)
 
-    def work(part: slice) -> tuple[Evidence, Evidence, float]:
+    def work(part: slice) -> tuple[Evidence, Evidence, Evidence, float]:
         some, own = records[part], np.flatnonzero(in_pilot[part])
         rows = whole_noise(some, noise)
         placed = Placed(model.regression, model.layout.design(some.columns), model.units.standard(rows))
@@ -70,10 +72,11 @@ def gather(
             stretch *= placed.scale
         adjusted[part] = model.centre + (some.y - model.units.restored(placed.location)) / stretch
         location = Evidence.of(placed.design, placed.memberships.location)
-        return location, Evidence.of(placed.design, for_scale.log_scale), float(np.log(stretch).sum())
+        least_squares = Evidence.of(placed.design, placed.least_squares) if has_scale else location
+        return location, Evidence.of(placed.design, for_scale.log_scale), least_squares, float(np.log(stretch).sum())
 
     parts = in_threads(work, len(records), block=max(BLOCK, model.layout.width**2)) or [work(slice(0))]
-    location, log_scale, log_stretch = (reduce(add, column) for column in zip(*parts, strict=True))
+    location, log_scale, least_squares, log_stretch = (reduce(add, column) for column in zip(*parts, strict=True))
 
     def summary(y: Floats, sigma: Floats | float, df: Floats | float | None) -> Summary:
         shared = None if np.ndim(sigma) else float(sigma)
@@ -82,7 +85,7 @@ def gather(
     sigma, df = _moderated(records, noise)
     strata = tuple(map(summary, *model.strata.sorted(stratum, records.y, sigma, df)))
     residuals = summary(adjusted, adjusted_sigma if has_scale else blurred(np.asarray(sigma), noise.rounding), df)
-    return Gathered(Outline.of(batch), location, log_scale, log_stretch, residuals, strata)
+    return Gathered(Outline.of(batch), location, log_scale, least_squares, log_stretch, residuals, strata)
 
 
 def _moderated(records: Records, noise: Noise) -> tuple[Floats | float, Floats | float | None]:

@@ -79,19 +79,19 @@ def _fitted(source: Source, method: PriorMethod) -> CovariateFit:
     require_independent(layout, gathered.location)
     model = replace(rough, regression=refined(solution, design, gathered.location, gathered.log_scale))
     adjusted = _adjusted_fit(method, gathered, noise, selection(stated), rough)
-    pilot_fit = Placed(model.regression, design, standard)
-    tables = tabulated(rough, gathered.location, gathered.log_scale.tempered(), pilot_fit, rows_each, adjusted)
+    tables = tabulated(rough, gathered, Placed(model.regression, design, standard), adjusted)
     strata = [summary if summary.count else None for summary in gathered.strata]
-    if pilot.is_whole:
+    known = Placement(model, sample.columns, rows).rows() if pilot.is_whole else None
+    if known:
         posteriors = MovedPosteriors(adjusted.prior, fitted_frame, units.unit)
-        log_likelihood = float(np.sum(posteriors.log_density(Placement(model, sample.columns, rows).rows())))
+        log_likelihood = float(np.sum(posteriors.log_density(known)))
     else:
         # The rows are gone, so the last step's gain is taken from the quadratic that chose it.
         before, after = rough.regression, model.regression
         log_likelihood = adjusted.log_likelihood - gathered.log_stretch
         log_likelihood += gathered.location.gain(after.location.coefficients - before.location.coefficients)
         log_likelihood += gathered.log_scale.gain(after.log_scale.coefficients - before.log_scale.coefficients)
-    return CovariateFit(adjusted, noise, model, strata, tables, log_likelihood, sample)
+    return CovariateFit(adjusted, noise, model, strata, tables, log_likelihood, known, sample)
 
 
 def _usable(pilot: Pilot | None) -> Pilot:

@@ -145,7 +145,7 @@ class Pilot:
     def _thinned(self) -> "Pilot":
         def drawn(part: slice) -> Indices:
             chances = self.census.chances(self.sample[part].columns)
-            return part.start + np.flatnonzero(_lots(self.positions[part]) < chances)
+            return np.flatnonzero(_lots(self.positions[part]) < chances) + int(part.start)
 
         kept = np.concatenate([self.positions[:0], *in_threads(drawn, len(self.sample), block=BLOCK)])
         return replace(self, sample=self.sample[kept], positions=self.positions[kept])

@@ -15,6 +15,9 @@ WIDEST_LOG_SCALE = 7.0
 
 MOST_LEVERAGE = 0.95
 
+OUTLYING = 100
+"""Values this many robust sds away stay out of the mean, so that one slip of the pen moves no coefficient."""
+
 
 @dataclass(frozen=True)
 class Effects:
@@ -54,6 +57,18 @@ class Placed:
     @cached_property
     def memberships(self) -> Memberships:
         return self.memberships_of(self.residuals)
+
+    @property
+    def least_squares(self) -> RowScores:
+        """The scores for the location if U were normal."""
+        shape = self.regression.shape
+        mean = shape.weights @ shape.means
+        variance = shape.weights @ (shape.variances + (shape.means - mean) ** 2)
+        noise = self.rows.noise.shares @ self.rows.noise.variances
+        weights = 1 / (noise + variance * self.scale**2)
+        weights *= self.residuals**2 < OUTLYING**2 * (noise + (shape.spread * self.scale) ** 2)
+        centred = weights * (self.residuals - mean * self.scale)
+        return RowScores(weights * self.residuals, weights, 0.0, float(centred @ centred))
 
     @cached_property
     def location_influence(self) -> "Influence":

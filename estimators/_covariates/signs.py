@@ -6,7 +6,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from estimators._bayes.discoveries import MOST_NULLS, Discoveries, Lists
+from estimators._bayes.discoveries import MOST_NULLS, Discoveries, Lists, _dithered
 from estimators._bayes.lists import ListCurve
 from estimators._bayes.null import NullModel, Rates
 from estimators._bayes.rounding import blurred
@@ -38,8 +38,18 @@ class _RatesOfMean(Rates):
 
 
 class StratifiedDiscoveries(Discoveries):
-    def __init__(self, strata: Sequence[Summary | Stratum | None], rounding: float, fitted: NoisyPosteriors) -> None:
-        """None stands for a stratum that no fitted row fell in. Nothing is discovered there."""
+    def __init__(
+        self,
+        strata: Sequence[Summary | Stratum | None],
+        rounding: float,
+        fitted: NoisyPosteriors,
+        known: PlacedRows | Lists | None,
+    ) -> None:
+        """None stands for a stratum that no fitted row fell in. Nothing is discovered there.
+
+        For the lists against a null of 0, `known` holds all the fitted rows, or those lists as they were saved.
+        """
+        self._known = known
         self._rounding, self._fitted, self._count = rounding, fitted, len(strata)
         self._nodes = {
             number: stratum.nodes if isinstance(stratum, Stratum) else histogram(stratum.sample(binned=False))
@@ -73,11 +83,19 @@ class StratifiedDiscoveries(Discoveries):
         return [strata.get(number) for number in range(self._count)]
 
     def _lists(self, null: float) -> Lists:
-        rates = [
-            self._within[number].model(null).rates(Rows(nodes.y, blurred(nodes.sigma, self._rounding), nodes.df))
-            for number, nodes in self._nodes.items()
-        ]
-        weights = np.concatenate([nodes.weight for nodes in self._nodes.values()])
+        known = self._known if null == 0 else None
+        if isinstance(known, Lists):
+            return known
+        tied = known is not None or self._rounding > 0
+        if known:
+            rates, weights = [self.rates(known, np.zeros(()))], np.ones(len(known.y))
+        else:
+            samples = {number: nodes if tied else _dithered(nodes) for number, nodes in self._nodes.items()}
+            rates = [
+                self._within[number].model(null).rates(Rows(nodes.y, blurred(nodes.sigma, self._rounding), nodes.df))
+                for number, nodes in samples.items()
+            ]
+            weights = np.concatenate([nodes.weight for nodes in samples.values()])
         columns = [part.false_sign for part in rates], [part.null for part in rates]
-        by_sign, by_null = (ListCurve.of(np.concatenate(part), weights, tied=self._rounding > 0) for part in columns)
-        return Lists(by_sign, by_null)
+        by_sign, by_null = (ListCurve.of(np.concatenate(column), weights, tied=tied) for column in columns)
+        return Lists(by_sign, by_null, is_exact=known is not None)

@@ -101,6 +101,7 @@ def draw_prior(prior: GaussianMixture, noise: float, names: Names, axes: Axes) -
     density = np.exp(-(scores**2) / 2) @ (rest / sds) / math.sqrt(2 * math.pi)
     # What is left of a prior that is all but discrete must not fill the panel.
     top = 1.15 * max(density.max(), 0.5 / (at[-1] - at[0]))
+    top *= 1 + max(spikes.values(), default=0) ** 2  # A heavy point stands above the rest.
     axes.fill_between(at, density, color=FIT_COLOUR, alpha=0.2, lw=0)
     axes.plot(at, density, color=FIT_COLOUR)
     labelled: list[float] = []

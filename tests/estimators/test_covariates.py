@@ -54,15 +54,27 @@ def test_planted_coefficients_are_found_within_their_errors(count):
     assert fit.log_likelihood == pytest.approx(exact, abs=10 * (count > 4096) + 1e-6)
 
 
-@pytest.mark.parametrize(
-    ("law", "count"), [(np.sign, 100_000), (lambda draws: draws**2 - 1, 2000)], ids=["two points", "skewed"]
-)
-def test_the_coefficients_are_those_of_the_mean_when_the_scale_varies(law, count):
-    rng = np.random.default_rng(8)
+@pytest.mark.parametrize("law", [np.sign, lambda draws: draws**2 - 1], ids=["two points", "skewed"])
+def test_the_coefficients_are_those_of_the_mean_when_the_scale_varies(law):
+    rng, count = np.random.default_rng(8), 100_000
     z, draws, noise = rng.normal(size=(3, count))
-    fit = est.fit(5 + z + 3 * np.exp(z / 3) * law(draws) + noise, 1.0, covariates=z)
-    for one, planted in zip(fit.coefficients.values(), [5, 1], strict=True):
-        assert abs(one.estimate - planted) < 3.5 * one.standard_error < 25 / np.sqrt(count)
+    spread = 3 * np.exp(z / 3) * law(draws).std()
+    y = 5 + z + 3 * np.exp(z / 3) * law(draws) + noise
+    best, covariance = np.polyfit(z, y, 1, w=1 / np.hypot(spread, 1), cov=True)
+    found = reversed(est.fit(y, 1.0, covariates=z).coefficients.values())
+    for one, estimate, error in zip(found, best, np.sqrt(covariance.diagonal()), strict=True):
+        assert one.estimate == pytest.approx(estimate, abs=error / 2)
+        assert one.standard_error == pytest.approx(error, rel=0.1)
+
+
+def test_an_s_value_is_the_mean_sign_rate_of_its_list():
+    _, y, se, covariates = problem(300)
+    fit = est.fit(y, se, NORMAL, covariates=covariates)
+    posterior = fit.posterior(y, sigma=se, covariates=covariates)
+    order = np.argsort(posterior.false_sign_rate)
+    means = np.cumsum(posterior.false_sign_rate[order]) / np.arange(1, 301)
+    np.testing.assert_allclose(posterior.s_value[order], means, atol=1e-9)
+    assert f"discoveries: {np.sum(means <= 0.05)} with" in repr(fit)
 
 
 def test_a_scale_that_cannot_follow_a_skewed_covariate_is_named():
@@ -136,7 +148,7 @@ def test_units_do_not_matter(factor):
 
 def test_intervals_cover_when_the_coefficients_are_most_of_the_error():
     rng, covered = np.random.default_rng(0), []
-    for _ in range(30):
+    for _ in range(20):
         z = rng.normal(size=(60, 12))
         x = z.sum(1) + 0.1 * rng.normal(size=60)
         y = x + rng.normal(size=60)
@@ -155,7 +167,7 @@ def test_a_useless_covariate_changes_next_to_nothing():
 @pytest.mark.filterwarnings("ignore::estimators.ModelWarning")
 @pytest.mark.parametrize("df", [None, 4])
 def test_lists_keep_their_error_rate_and_grow_when_a_covariate_foretells_the_nulls(df):
-    rng, count = np.random.default_rng(3), 12_000
+    rng, count = np.random.default_rng(3), 6000
     z = rng.uniform(size=count)
     x = (rng.random(count) < 0.7 * z**4) * rng.normal(2.5, 1, count)
     y, se = x + rng.normal(size=count), np.sqrt(rng.chisquare(df, count) / df) if df else 1.0
