@@ -27,7 +27,7 @@ LEAST_ORACLE = 0.02
 
 # Few nulls, and effects that are all alike: here a list is most sensitive to the null share.
 DELICATE = [Case(rows, 0.3, stats.norm(effect, 0.05)) for rows in (5000, 60_000) for effect in (0.9, 1.1, 1.4)]
-OTHER_VALUES = {"FAVOUR": (2, 4, 16), "SPACING": (0.125, 0.5), "RESOLVED_ROWS": (1e9,)}
+OTHER_VALUES = {"FAVOUR": (2, 16), "SPACING": (0.5,), "FIRST_STEP": (1, 4), "RESOLVED_ROWS": (1e9,)}
 
 
 class Trial(NamedTuple):

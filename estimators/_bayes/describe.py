@@ -36,9 +36,11 @@ def prior_facts(fit: "PriorFit") -> dict[str, str]:
     lower, upper = min(mean, pooled) - half, max(mean, pooled) + half
     # Enough digits to tell the ends apart, however far from 0 they lie.
     digits = min(17, 3 + int(math.log10(max(abs(mean) / half, 1))))
+    spread, doubted = math.sqrt(fit.prior.variance), math.sqrt(fit.predictive.variance)
+    caveat = f" (or {doubted:.2g}, allowing for what the data leave open)" if doubted > 2 * spread else ""
     return {
         "average true value": f"{mean:.{digits}g} (95% interval {lower:.{digits}g} to {upper:.{digits}g})",
-        "spread of the true values": f"sd {math.sqrt(fit.prior.variance):.3g}",
+        "spread of the true values": f"sd {spread:.3g}{caveat}",
     }
 
 

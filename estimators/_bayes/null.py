@@ -1,7 +1,7 @@
 """The prior under which signs are judged: an atom fixed at the null, as heavy as the data allow, and a grid elsewhere.
 
 The data cannot tell "every X is 0.03" from "3% are 1 and the rest are 0". A sign rate must hold under both, so it
-takes the second. `python benchmarks/discoveries.py --tune` scores other values of FAVOUR, SPACING and RESOLVED_ROWS.
+takes the second. `python benchmarks/discoveries.py --tune` scores other values of the main constants.
 """
 
 from dataclasses import dataclass, replace
@@ -27,6 +27,8 @@ SPACING²/4 to its variance, which this many rows begin to detect. More would ex
 
 SPACING = 0.25
 """Between the atoms near the null, in units of a precise row's sigma."""
+FIRST_STEP = 3
+"""No atom is fewer spacings than this from the null. A smaller shift of the bulk is more often bias than effect."""
 GROWTH = 0.1
 """Far from the null only the side matters, so there the spacing is this share of the distance."""
 WIDEST_GAP = 0.5
@@ -112,7 +114,7 @@ def _bumps(nodes: WeightedSample) -> tuple[Floats, Floats]:
     scale = SPACING * unit / GROWTH
     reach = nodes.y[:, None] + nodes.sigma[:, None] * np.linspace(-1, 1, 5)
     steps = np.unique(np.unique(np.rint(np.arcsinh(reach / scale) / GROWTH))[:, None] + np.arange(-2, 3))
-    steps = steps[steps != 0]
+    steps = steps[abs(steps) >= FIRST_STEP]
     means, gaps = scale * np.sinh(GROWTH * steps), GROWTH * scale * np.cosh(GROWTH * steps)
     sds = np.maximum(gaps - WIDEST_GAP * unit, 0) / 2
     if len(steps) <= MOST_NEAR + MOST_FAR:

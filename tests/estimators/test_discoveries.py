@@ -53,6 +53,7 @@ def test_a_bulk_that_lies_a_little_off_the_null_is_not_called(centre, width):
     """As in real z-values from brain scans and microarrays."""
     rng = np.random.default_rng(1)
     y = np.append(rng.normal(centre, width, 10_000), rng.normal(3.5, 1, 60))
+    assert est.fit(y, 1.0, est.NormalPrior()).null_share() > 0.8
     chosen = called(y)
     assert 10 < chosen.sum() < 100
     assert abs(y[chosen]).min() > 2
@@ -120,6 +121,11 @@ def test_one_very_precise_row_does_not_narrow_the_others():
     y, sigma = np.random.default_rng(2).normal(size=10), np.append(1e-9, np.ones(9))
     lower, upper = est.fit(y, sigma, est.NormalPrior()).interval(0.0, sigma=1.0)
     assert upper - lower > 1
+
+
+def test_a_spread_that_is_fitted_as_zero_is_not_printed_as_known():
+    fit = est.fit([25, 9, -2, 6, 0, 2, 17, 11], 12.0, est.NormalPrior())
+    assert re.search(r"spread of the true values: sd 0 \(or [\d.]+, allowing for", str(fit))
 
 
 @pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
