@@ -279,7 +279,7 @@ def under_the_mean(goal: sp.Expr, strict: bool, context: Context) -> Step | None
 
 
 def _cramer_rao(goal: sp.Expr, strict: bool, context: Context) -> Step | None:
-    """Write the variance of Y as (1 + t)/fisher. Then t ≥ 0, and it is enough that each power of t has the right sign."""
+    """Write the variance of Y as (1 + t)/fisher. Then t ≥ 0, so it is enough that no coefficient in t is negative."""
     spread, excess, precision = sp.Dummy(), sp.Dummy(), context.fact(fisher, ">", everywhere=True)
     polynomial = goal.xreplace({E(y**2): spread + E(y) ** 2}).as_poly(spread) if goal.has(E(y**2)) else None
     if polynomial is None or polynomial.degree() < 2 or depends_on_y(goal):
