@@ -58,6 +58,9 @@ def _batches(y: da.Array, sigma: Any, df: Any, columns: dict[str, Any]) -> list[
 
 def _column_chunks(y: da.Array, name: str, values: Any) -> list[Any]:
     if hasattr(values, "to_dask_array"):
+        # An array has none of a frame's own types, and would turn numbered categories into numbers.
+        values = values.astype("string") if values.dtype == "category" else values
+        values = values if isinstance(values.dtype, np.dtype) else values.astype(object)
         values = values.to_dask_array(lengths=True)
     column = values if is_dask_array(values) else read_column(name, values)
     if len(column) != len(y):

@@ -97,6 +97,8 @@ def read_column(name: str, values: Any) -> Column:
     if isinstance(values, Categories):
         return values
     place = f"covariates[{name!r}]"
+    if hasattr(values, "__dask_graph__"):
+        values = values.compute()
     if np.isscalar(values) or isinstance(values, list | tuple):
         values = np.array(values, object, ndmin=1)
     elif isinstance(getattr(values, "dtype", None), np.dtype):

@@ -12,7 +12,6 @@ from estimators._covariates.columns import (
     Categories,
     Column,
     Columns,
-    Flags,
     Indices,
     broadcast,
     has_names,
@@ -145,10 +144,10 @@ class Layout:
             raise ValueError(f"covariates has no column {missing[0]!r}; the fit needs {wanted}")
         return {name: given[name] for name in self.names}
 
-    def unseen(self, design: Design) -> dict[str, Flags]:
-        """Flag the rows whose category the fit did not see, in each text covariate."""
-        pairs = zip(self.labels, design.indicators, strict=True)
-        return {name: codes == self.terms[name].stop - 1 for name, codes in pairs}
+    @property
+    def unseen_columns(self) -> list[int]:
+        """For each text covariate, the column of a category that the fit did not see."""
+        return [self.terms[name].stop - 1 for name in self.labels]
 
     def design(self, columns: Columns) -> Design:
         numbers, indicators = np.ones((1 + len(self.centres), len(columns[self.names[0]]))), []

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from estimators import limits
 from estimators._bayes import describe
 from estimators._bayes.discoveries import Lists
 from estimators._bayes.fit import Column, PriorFit, _one_null, _tail
@@ -206,8 +207,8 @@ class CovariateFit(PriorFit):
         if self._model.regression.log_scale.is_constant:
             return frame
         mean, variance = self._fitted.cumulants(placement.rows(), 2)
-        distance = ((mean - placement.location) ** 2 + variance) / placement.scale**2
-        return replace(frame, doubt=frame.doubt + np.expm1(2 * placement.log_scale_variance) * distance)
+        distance = np.minimum(np.hypot(mean - placement.location, np.sqrt(variance)) / placement.scale, limits.SCALE)
+        return replace(frame, doubt=frame.doubt + np.expm1(2 * placement.log_scale_variance) * distance**2)
 
     def _rows(self, at: ArrayLike, sigma: Column, df: Column, covariates: object) -> PlacedRows:
         rows, columns = self.noise.rows(at, sigma, df), self._model.layout.read(_required(covariates))

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from estimators._covariates.columns import Columns
 from estimators._covariates.design import Layout
-from estimators._covariates.regression import Placed, Regression
+from estimators._covariates.regression import Effects, Placed, Regression
 from estimators._covariates.standard import Units
 from estimators._covariates.strata import Strata
 from estimators._mixture.noisy import Rows
@@ -57,9 +57,10 @@ class Placement:
     def fitted(self) -> Frame:
         """Takes the coefficients as known, but for that of a category which the fit never saw."""
         placed, doubt = self._placed, np.zeros(len(self._placed.scale))
-        for name, unseen in self.model.layout.unseen(placed.design).items():
-            column = self.model.layout.terms[name].stop - 1
-            doubt += unseen * placed.regression.location.covariance[column, column]
+        covariance = placed.regression.location.covariance
+        assert covariance is not None
+        for column, codes in zip(self.model.layout.unseen_columns, placed.design.indicators, strict=True):
+            doubt += (codes == column) * covariance[column, column]
         return self.frame(self.location, self.scale, self._shaped(doubt))
 
     @cached_property
@@ -71,11 +72,11 @@ class Placement:
 
     @cached_property
     def location_error(self) -> Floats:
-        return self.model.units.unit * np.sqrt(self._variances(self.model.regression.location.covariance))
+        return self.model.units.unit * np.sqrt(self._variances(self.model.regression.location))
 
     @cached_property
     def log_scale_variance(self) -> Floats:
-        return np.minimum(self._variances(self.model.regression.log_scale.covariance), MOST_SCALE_DOUBT)
+        return np.minimum(self._variances(self.model.regression.log_scale), MOST_SCALE_DOUBT)
 
     @cached_property
     def stratum(self) -> NDArray[np.uint8]:
@@ -86,8 +87,8 @@ class Placement:
         """`variance` is that of the location, in standard units."""
         return Frame(location - scale * self.model.centre, scale, variance * (self.model.units.unit / scale) ** 2)
 
-    def _variances(self, covariance: Floats) -> Floats:
-        return self._shaped(self._placed.design.variances(covariance))
+    def _variances(self, effects: Effects) -> Floats:
+        return self._shaped(effects.variances(self._placed.design))
 
     def _shaped(self, values: Floats) -> Floats:
         return values.reshape(self._shape)

@@ -64,7 +64,7 @@ def _fitted(source: Source, method: PriorMethod) -> CovariateFit:
     stated = WeightedSample.of_rows(sample.y, np.broadcast_to(sample.sigma, len(sample)))
     noise = _noise(pilot, rounding_step(stated))
     rows, design = whole_noise(sample, noise), layout.design(sample.columns)
-    units = Units(float(np.median(rows.y)), float(np.median(rows.sigma)))
+    units = Units.of(rows)
     standard = units.standard(rows)
 
     solution = solve(design, list(layout.terms.values()), standard)

@@ -22,7 +22,12 @@ OUTLYING = 100
 @dataclass(frozen=True)
 class Effects:
     coefficients: Floats
-    covariance: Floats
+    covariance: Floats | None = None
+    """None where they are taken as known."""
+
+    def variances(self, design: Design) -> Floats:
+        """Return the variance of each row's fitted value."""
+        return np.zeros(design.numbers.shape[1]) if self.covariance is None else design.variances(self.covariance)
 
     @property
     def is_constant(self) -> bool:
@@ -72,11 +77,11 @@ class Placed:
 
     @cached_property
     def location_influence(self) -> "Influence":
-        return Influence.of(self.design.variances(self.regression.location.covariance), self.memberships.location)
+        return Influence.of(self.regression.location.variances(self.design), self.memberships.location)
 
     @cached_property
     def scale_influence(self) -> "Influence":
-        return Influence.of(self.design.variances(self.regression.log_scale.covariance), self.memberships.log_scale)
+        return Influence.of(self.regression.log_scale.variances(self.design), self.memberships.log_scale)
 
     @property
     def location_without_row(self) -> Floats:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from estimators._covariates.design import INTERCEPT, Design
-from estimators._covariates.regression import Effects, Placed, Regression
+from estimators._covariates.regression import MOST_LEVERAGE, Effects, Placed, Regression
 from estimators._covariates.selection import Evidence, Selection, contrast_covariance
 from estimators._covariates.shape import Shape
 from estimators._covariates.standard import StandardRows
@@ -41,8 +41,7 @@ def solve(design: Design, terms: list[slice], rows: StandardRows) -> Solution:
     """Climb in turn in the shape, the location and the scale."""
     start = _robust_start(design, rows.y, rows.noise.typical)
     shape = Shape.fitted(rows.y - design.times(start), rows.noise)
-    nothing = np.zeros((design.width, design.width))
-    regression = Regression(Effects(start, nothing), Effects(np.zeros(design.width), nothing), shape)
+    regression = Regression(Effects(start), Effects(np.zeros(design.width)), shape)
     typical = TYPICAL_LOCATION / np.sqrt(Placed(regression, design, rows).memberships.location.weights.sum())
     solution = Solution(
         regression,
@@ -73,7 +72,7 @@ def refined(solution: Solution, design: Design, location: Evidence, log_scale: E
     return replace(
         regression,
         location=Effects(coefficients, contrast_covariance(location.information, for_location.open_variances)),
-        log_scale=Effects(before + change, contrast_covariance(log_scale.information, for_scale.variances)),
+        log_scale=_scale_effects(before + change, log_scale, for_scale),
     )
 
 
@@ -85,6 +84,15 @@ def _last_step(effects: Effects, selection: Selection, evidence: Evidence) -> tu
     if information[INTERCEPT, INTERCEPT]:
         change[INTERCEPT] = -information[INTERCEPT] @ change / information[INTERCEPT, INTERCEPT]
     return selection, change
+
+
+def _scale_effects(coefficients: Floats, evidence: Evidence, selection: Selection) -> Effects:
+    effects = Effects(coefficients)
+    return (
+        effects
+        if effects.is_constant
+        else Effects(coefficients, contrast_covariance(evidence.information, selection.variances))
+    )
 
 
 def _robust_start(design: Design, y: Floats, noise: Floats) -> Floats:
@@ -108,7 +116,9 @@ def _round(solution: Solution, design: Design, rows: StandardRows) -> tuple[Solu
             covariance = contrast_covariance(location.information, for_location.variances)
             regression = replace(regression, location=replace(regression.location, covariance=covariance))
             # Fitting drew the residuals in, so they are let out again, as in restricted maximum likelihood.
-            stretch = (1 - Placed(regression, design, rows).location_influence.leverage) ** -0.5
+            weights = placed.memberships.location.weights
+            leverage = Placed(regression, design, rows).location_influence.leverage + weights / weights.sum()
+            stretch = (1 - np.minimum(leverage, MOST_LEVERAGE)) ** -0.5
         coefficients = for_location.step(location, regression.location.coefficients, location.curvature)
         regression = replace(regression, location=replace(regression.location, coefficients=coefficients))
 
@@ -122,8 +132,7 @@ def _round(solution: Solution, design: Design, rows: StandardRows) -> tuple[Solu
                 for_scale = for_scale.revised(log_scale, regression.log_scale.coefficients)
             regression = _with_better_scale(regression, design, for_scale, log_scale)
 
-    covariance = contrast_covariance(log_scale.information, for_scale.variances)
-    regression = replace(regression, log_scale=replace(regression.log_scale, covariance=covariance))
+    regression = replace(regression, log_scale=_scale_effects(regression.log_scale.coefficients, log_scale, for_scale))
     before = solution.regression
     movement = _distance(regression.location, before.location, location)
     movement += _distance(regression.log_scale, before.log_scale, log_scale)

@@ -15,6 +15,9 @@ LEAST_NOISE = 1e-4
 FARTHEST = 1e30
 """y and sigma are cut off at this many typical standard errors, so that their powers are floats."""
 
+FINEST_UNIT = 1e-20
+"""Of the spread of y. Smaller noise is lost in rounding, and as a unit it would put most rows past `FARTHEST`."""
+
 HERMITE_NODES, HERMITE_WEIGHTS = np.sqrt(3) * np.array([-1, 0, 1]), np.array([1, 4, 1]) / 6
 RECIPROCAL_DFS = np.linspace(0, 1, 65)
 
@@ -50,6 +53,11 @@ class StandardRows:
 class Units:
     origin: float
     unit: float
+
+    @staticmethod
+    def of(rows: Rows) -> "Units":
+        origin = float(np.median(rows.y))
+        return Units(origin, float(max(np.median(rows.sigma), FINEST_UNIT * np.median(abs(rows.y - origin)))))
 
     def restored(self, values: Any) -> Any:
         return self.origin + self.unit * values

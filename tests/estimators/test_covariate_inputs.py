@@ -1,6 +1,7 @@
 """Covariates in every container, in batches and in Dask; and what is refused."""
 
 import dask.array as da
+import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -81,6 +82,14 @@ def test_batches_and_chunks_give_the_fit_of_the_whole(df):
     for other in others:
         for name, column in other.posterior(Y[:200], sigma=SE[:200], covariates=FEW).to_dict().items():
             np.testing.assert_allclose(column, expected[name], atol=1e-6)
+
+
+def test_a_dask_frame_keeps_its_categories():
+    frame = pd.DataFrame(FEW | {"y": Y[:200], "ward": pd.Categorical(np.arange(200) % 3)})
+    lazy, names = dd.from_pandas(frame, 3), ["age", "site", "ward"]
+    expected = fitted(frame[names]).location(frame)
+    for y in (lazy["y"], lazy["y"].to_dask_array(lengths=True)):
+        np.testing.assert_allclose(fitted(lazy[names], y).location(frame), expected, rtol=1e-6)
 
 
 def test_cumulants_of_a_dask_array_are_lazy():

@@ -146,6 +146,13 @@ def test_units_do_not_matter(factor):
     np.testing.assert_allclose(moved / factor - 1e3, plain, atol=1e-5)
 
 
+def test_extremes_inside_the_limits(scaled):
+    _, y, _, covariates = problem(100)
+    slope = est.fit(1e60 * y, 1.0, covariates=covariates).coefficients["z"]
+    assert abs(slope.estimate - 2e60) < 3 * slope.standard_error < 1e60
+    assert scaled[0].posterior(1e300, sigma=1, covariates=[0, "a"]).lower > 1e299
+
+
 def test_intervals_cover_when_the_coefficients_are_most_of_the_error():
     rng, covered = np.random.default_rng(0), []
     for _ in range(20):
