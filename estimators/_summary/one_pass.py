@@ -53,6 +53,8 @@ def bin_sample(y: Reals, width: float) -> Bins:
     for other in others:
         dense += other
     sparse = merge_all(spilled)
+    if not pages.rows:
+        return sparse
     count = len(sparse) + _occupied(dense[:-1])
     centres, moments = np.empty(count + 1), np.empty((count + 1, MOMENTS))
     _gather(dense, pages.first, pages.slots, width, sparse.centres, sparse.moments, centres, moments)

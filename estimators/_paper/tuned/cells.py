@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from estimators._numerics.compiled import compiled, in_threads
-from estimators._numerics.lanes import LANES, Lanes, filled, first_lanes, if_less, load, store, total
+from estimators._numerics.lanes import LANES, Lanes, filled, if_less, load, store, total
 from estimators._numerics.subroutine import subroutine
-from estimators._summary.bins import MOMENTS, Bins
+from estimators._summary.bins import Bins
 from estimators._summary.nodes import bin_rule
 from estimators.arguments import EPSILON, Floats
 
@@ -18,11 +18,13 @@ NODE_ROWS = 5
 POSITION, BASE, OFFSET, WEIGHT, COMPRESSED = range(NODE_ROWS)
 
 CELL_NODES = 10
+_LEAST_BINS = 16
+"""A cell with no more than these saves less than its compression costs."""
 _BLOCK = 1 << 18
 _MOST_SWEEPS = 60
 """Of the QL iteration for one eigenvalue, which takes about three."""
 
-# The rows that hold one cell's bins: two nodes each, and two successive orthogonal polynomials there.
+# The rows that hold one cell: its bins' nodes, their weights, and two successive orthogonal polynomials there.
 _X, _W, _CURRENT, _PREVIOUS = range(4)
 # The first rows of the Jacobi matrices and of their eigenvectors' first entries. Each cell has a column.
 _DIAGONAL, _BESIDE, _FIRST, _JACOBI_ROWS = range(0, 4 * CELL_NODES, CELL_NODES)
@@ -60,68 +62,70 @@ def _append(nodes: Floats, count: int, base: float, offset: float, weight: float
 
 @compiled
 def _compress(centres: Floats, moments: Floats, width: float, bandwidth: float) -> Floats:
-    starts, stops = np.empty((2, len(centres) // CELL_NODES + 1), np.int64)
-    cells, widest, loose = _find_cells(centres, bandwidth, starts, stops)
+    starts, stops = np.empty((2, len(centres) // _LEAST_BINS + 1), np.int64)
+    cells, widest, most_loose = _find_cells(centres, moments, bandwidth, starts, stops)
     jacobi, masses = np.zeros((_JACOBI_ROWS, cells + LANES)), np.empty(cells)
     scratch = np.empty((4, 2 * widest + LANES))
     for cell in range(cells):
-        start, stop = starts[cell], stops[cell]
-        _scaled_nodes(centres[start:stop], moments[start:stop].ravel(), width, bandwidth, scratch)
-        masses[cell] = _jacobi_matrix(scratch, 2 * (stop - start), jacobi, cell)
+        start, size = starts[cell], stops[cell] - starts[cell]
+        count = _scaled_nodes(centres[start:], moments[start:], size, width, bandwidth, scratch)
+        masses[cell] = _jacobi_matrix(scratch, count, jacobi, cell)
     for cell in range(0, cells, LANES):
         _diagonalise(jacobi, cell)
 
     # Golub and Welsch: the nodes are the Jacobi matrix's eigenvalues, and its eigenvectors give the weights.
-    nodes, count, done = np.empty((NODE_ROWS, CELL_NODES * cells + 2 * loose + LANES)), 0, 0
+    nodes, count, done = np.empty((NODE_ROWS, CELL_NODES * cells + most_loose + LANES)), 0, 0
     for cell in range(cells):
         count, done = own_nodes(centres, moments, done, starts[cell], width, nodes, count), stops[cell]
         for k in range(CELL_NODES):
             offset, weight = jacobi[_DIAGONAL + k, cell] * bandwidth, masses[cell] * jacobi[_FIRST + k, cell] ** 2
             count = _append(nodes, count, centres[starts[cell]], offset, weight, 1.0)
     count = own_nodes(centres, moments, done, len(centres), width, nodes, count)
-    kept = np.zeros((NODE_ROWS, count + LANES))
     for row in range(NODE_ROWS):
-        for j in range(0, count, LANES):
-            store(kept, row, j, first_lanes(count - j, load(nodes, row, j), 0.0))
-    return kept
+        store(nodes, row, count, filled(0.0))
+    if count + LANES == nodes.shape[1]:
+        return nodes
+    return nodes[:, : count + LANES].copy()
 
 
 @subroutine()
 def _find_cells(
-    centres: Floats, bandwidth: float, starts: NDArray[np.int64], stops: NDArray[np.int64]
+    centres: Floats, moments: Floats, bandwidth: float, starts: NDArray[np.int64], stops: NDArray[np.int64]
 ) -> tuple[int, int, int]:
-    """Mark the runs of more bins than a cell has nodes. Return their number, the longest, and the bins in none."""
-    cells, widest, loose, start = 0, 0, len(centres), 0
-    while start + CELL_NODES < len(centres):
-        stop = start + CELL_NODES
-        if not centres[stop] - centres[start] < bandwidth:
-            start += 1
+    """Mark the runs of bins to compress. Return their number, the longest, and the most nodes that the rest need."""
+    cells = widest = most_loose = start = 0
+    while start < len(centres):
+        stop = start + _LEAST_BINS
+        if stop >= len(centres) or not centres[stop] - centres[start] < bandwidth:
+            most_loose, start = most_loose + 1 + (moments[start, 0] != 1), start + 1
             continue
         for stride in (32, 1):
             while stop + stride < len(centres) and centres[stop + stride] - centres[start] < bandwidth:
                 stop += stride
-        starts[cells], stops[cells], size = start, stop + 1, stop + 1 - start
-        cells, widest, loose, start = cells + 1, max(widest, size), loose - size, stop + 1
-    return cells, widest, loose
+        starts[cells], stops[cells] = start, stop + 1
+        cells, widest, start = cells + 1, max(widest, stop + 1 - start), stop + 1
+    return cells, widest, most_loose
 
 
 @subroutine()
-def _scaled_nodes(centres: Floats, moments: Floats, width: float, bandwidth: float, scratch: Floats) -> None:
-    """Write two nodes a bin, in bandwidths from the first bin. The moments are flat, so that the loop vectorises."""
-    count, base, inverse = len(centres), centres[0], 1 / bandwidth
-    lowers, uppers = scratch[_X, :count], scratch[_X, count:]
-    lower_weights, upper_weights = scratch[_W, :count], scratch[_W, count:]
-    for j in range(count):
-        at = MOMENTS * j
-        lower, upper, lower_weights[j], upper_weights[j] = bin_rule(
-            moments[at], moments[at + 1], moments[at + 2], moments[at + 3]
-        )
-        lowers[j], uppers[j] = (
-            (centres[j] - base + lower * width) * inverse,
-            (centres[j] - base + upper * width) * inverse,
-        )
-    store(scratch, _X, 2 * count, filled(0.0))
-    store(scratch, _W, 2 * count, filled(0.0))
+def _scaled_nodes(centres: Floats, moments: Floats, size: int, width: float, bandwidth: float, scratch: Floats) -> int:
+    """Write the nodes of the first `size` bins, in bandwidths from the first, and return their number."""
+    base, inverse = centres[0], 1 / bandwidth
+    x, weights, upper_x, upper_weights = scratch[_X], scratch[_W], scratch[_CURRENT], scratch[_PREVIOUS]
+    # The moments are transposed first, as gathers are slow. Running on past the cell spares a slow remainder.
+    padded = min(-(-size // LANES) * LANES, len(centres))
+    for j in range(padded):
+        x[j], weights[j], upper_x[j], upper_weights[j] = moments[j, 0], moments[j, 1], moments[j, 2], moments[j, 3]
+    for j in range(padded):
+        lower, upper, weights[j], upper_weights[j] = bin_rule(x[j], weights[j], upper_x[j], upper_weights[j])
+        x[j], upper_x[j] = (centres[j] - base + lower * width) * inverse, (centres[j] - base + upper * width) * inverse
+    count = size
+    for j in range(size):
+        x[np.uint64(count)], weights[np.uint64(count)] = upper_x[j], upper_weights[j]
+        count += upper_weights[j] != 0
+    store(scratch, _X, count, filled(0.0))
+    store(scratch, _W, count, filled(0.0))
+    return count
 
 
 @subroutine("contract")

@@ -10,7 +10,7 @@ from estimators.arguments import Floats
 
 TOLERANCE = 1e-9
 """Times max(unit, |value|)."""
-_FEWEST_QUERIES = 1 << 13
+_FEWEST_QUERIES = 1 << 12
 _MOST_BREAKS = 1 << 13
 
 Evaluate = Callable[[Floats, Floats], Floats]

@@ -66,10 +66,11 @@ def _fill_rows(
     """Return the first row for which the scratch is too short."""
     nodes, bandwidth, sigma = smoother.nodes, smoother.bandwidth, smoother.sigma
     order, ratio, cumulants = out.shape[1] - 1, sigma / bandwidth, series[1]
-    least_cut = math.log(smoother.size / EPSILON)
+    least_cut, y, right = math.log(smoother.size / EPSILON), math.nan, 0
     for i in range(start, len(base)):
-        y = base[i] + offset[i]
-        right = count_below(nodes[POSITION], nodes.shape[1] - LANES, y)
+        previous, y = y, base[i] + offset[i]
+        is_near = abs(y - previous) < CELL_REACH * bandwidth
+        right = walk_to(nodes, right, y) if is_near else count_below(nodes[POSITION], nodes.shape[1] - LANES, y)
         distance = distance_to_nodes(nodes, right, y)
         # Terms are dropped once below rounding even if all n lie there, with their leverage on the highest order.
         cut = least_cut + order * math.log((4 + 2 * distance / bandwidth) * max(1.0, ratio))
