@@ -166,8 +166,9 @@ class _Point:
         moments, error, orders = self._absolute_moments, self._log_weight_error, range(1, self.targets.order + 1)
         tilt = self._shift / self.sigma**2
         reweighted = [moments[k] * (1 + error) + tilt * moments[k + 1] for k in range(len(orders) + 1)]
-        # Chances that are normalized through their logarithms sum to 1 only within the error of those.
-        drift = self._shift + error * abs(self._cumulants[0]) + reweighted[1] - moments[1]
+        # Chances that are normalized through their logarithms sum to 1 only within the error of those, which
+        # multiplies the mean's distance from the code's origin: 0, or a landmark of the prior.
+        drift = self._shift + error * (abs(self._cumulants[0]) + self._prior_size) + reweighted[1] - moments[1]
         highest = [sum(math.comb(k, j) * drift**j * reweighted[k - j] for j in range(k + 1)) for k in orders]
         # The terms of κ_2 = σ² + σ⁴ (log f)″, or of 1 − tanh² for atoms at ±1, are this large.
         unit = self.sigma.max(least_gap(self.prior))

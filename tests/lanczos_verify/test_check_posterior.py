@@ -49,6 +49,13 @@ def test_every_planted_fault_gives_a_wrong_value(name, dtype):
                 check.judge(fn, problem)
 
 
+def test_code_may_measure_from_an_edge_of_the_prior_that_is_far_from_the_mean():
+    case = CASES["Uniform"]
+    lv.check_posterior(
+        case.careful["log_normalized"], Uniform, case.expressions, lower=-30, upper=0, sigma=1, y=199, examples=1
+    )
+
+
 def scipy_moments(y, sigma, lower, upper):
     return truncnorm.stats((lower - y) / sigma, (upper - y) / sigma, y, sigma)
 
