@@ -32,6 +32,8 @@ MOST_PANELS = 200_000
 DISCS = (2, 3.5, 7, 24, 256)
 # A disc costs about as much as this many nodes.
 DISC_COST = 10
+# A panel that halving no longer helps may have this many times the usual nodes.
+STALLED_NODES = 16
 MODEL_TERMS = 6
 BOUND_BITS = 48
 # The integral aims this many bits short of the working precision, which leaves room for rounding.
@@ -40,13 +42,17 @@ ROUNDING_BITS = 18
 
 @dataclass
 class _Stretch:
-    """A panel of y, with a bound for its share of each average. `disc` is None until f is shown analytic."""
+    """A panel of y, with a bound for its share of each average. `disc` is None until f is shown analytic.
+
+    Cauchy's estimates grow as a disc shrinks. `is_stalled` says that the last halving has hardly lowered a bound.
+    """
 
     centre: arb
     half: arb
     disc: OnDisc | None
     model: TaylorModel | None
     bounds: list[arb]
+    is_stalled: bool = False
 
 
 @dataclass
@@ -128,13 +134,16 @@ class _Integration:
         """Split the cell that may hold most of one average, until a sample shows that it is not far from the truth."""
         queue = [(-cell.bounds[index], next(self.count), cell) for cell in cells]
         heapq.heapify(queue)
+        stalled: list[_Stretch | _Outside] = []
         while True:
-            cell = queue[0][-1]
+            cell = heapq.heappop(queue)[-1]
             if isinstance(cell, _Stretch) and cell.bounds[index] < INFINITY:
                 self._integrate(cell, 2, self.bits)
+                if cell.is_stalled:
+                    stalled.append(cell)
+                    continue
             if cell.bounds[index] * self.accuracy <= self.sizes[index] and cell.bounds[index] < INFINITY:
-                return [cell for _, _, cell in queue]
-            heapq.heappop(queue)
+                return [cell, *stalled, *(other for _, _, other in queue)]
             for part in self._split(cell):
                 # Among equal bounds the newest goes first, which reaches a pole soonest.
                 heapq.heappush(queue, (-part.bounds[index], -next(self.count), part))
@@ -176,20 +185,30 @@ class _Integration:
             ]
             return [*rings, self._outside(2 * cell.distance)]
         self._count(cell.centre)
+        if not cell.half > self.channel.sigma * arb(2) ** (-2 * (self.bits + self._bound_bits(cell.centre))):
+            raise self._unsettled(cell.centre)
         if cell.disc and cell.half < cell.disc.radius * self.accuracy**1.5:
             raise CertificationError(
                 f"{self._names()} diverges, or its integrand is not real or not bounded near y = {shown(cell.centre)}"
             )
         with self._exactly(abs(cell.centre) + cell.half):
             ends = cell.centre - cell.half, cell.centre, cell.centre + cell.half
-        return [self._stretch(low, high, cell.disc) for low, high in itertools.pairwise(ends)]
+        halves = [self._stretch(low, high, cell.disc) for low, high in itertools.pairwise(ends)]
+        for half in halves:
+            half.is_stalled = self.is_entire and any(
+                0.75 * old < new < INFINITY for old, new in zip(cell.bounds, half.bounds, strict=True)
+            )
+        return [*halves]
 
     def _count(self, place: arb) -> None:
         if next(self.count) > MOST_PANELS or not abs(place) < self.channel.sigma * arb(2) ** (64 * self.bits):
-            raise CertificationError(
-                f"{self._names()} is not settled near y = {shown(place)}, because the prior has too much detail or "
-                "too heavy a tail; ask for fewer digits"
-            )
+            raise self._unsettled(place)
+
+    def _unsettled(self, place: arb) -> CertificationError:
+        return CertificationError(
+            f"{self._names()} is not settled near y = {shown(place)}, because the prior has too much detail or "
+            "too heavy a tail; ask for fewer digits"
+        )
 
     def _names(self) -> str:
         return " or ".join(f"E({integrand})" for integrand in self.integrands[:3])
@@ -246,7 +265,8 @@ class _Integration:
 
     def _rule(self, stretch: _Stretch) -> _Rule | None:
         """Return the cheapest rule found that meets the tolerances, or None if halving the panel would be cheaper."""
-        best, most, disc, half = None, 24 + 0.75 * self.bits, stretch.disc, stretch.half
+        best, disc, half = None, stretch.disc, stretch.half
+        most = (24 + 0.75 * self.bits) * (STALLED_NODES if stretch.is_stalled else 1)
         if disc is None:
             return None
         # Cauchy's estimate loses more at a high order, and so needs more of the disc for itself.

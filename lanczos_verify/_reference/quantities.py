@@ -62,7 +62,10 @@ class Quantity:
 
     @cached_property
     def is_entire(self) -> bool:
-        """Whether the formula is analytic wherever the basic functions are, whatever their values."""
+        """Whether the formula is analytic, and of modest size, wherever the basic functions are."""
+        exponents = [node.exp for node in self.formula.atoms(sp.exp, sp.Pow)]
+        if any(exponent.free_symbols & (self.basics.keys() - {LOG_DENSITY, names.y}) for exponent in exponents):
+            return False
         powers = [power for power in self.formula.atoms(sp.Pow) if not (power.exp.is_Integer and power.exp > 0)]
         return not any(
             node.args[0].free_symbols & self.basics.keys() for node in [*powers, *self.formula.atoms(sp.log, Magnitude)]

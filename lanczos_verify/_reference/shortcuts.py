@@ -11,6 +11,7 @@ from .rational import normal_moments
 
 
 def simplified(reduced: sp.Expr, prior: Prior) -> sp.Expr:
+    reduced = _without_sure_events(reduced, prior)
     normal = prior.measure.normal_posterior(names.y, names.sigma)
     if normal is None:
         return reduced.replace(names.E, lambda inner: _average(inner, lambda power: _low_moment(prior, power)))
@@ -24,6 +25,20 @@ def simplified(reduced: sp.Expr, prior: Prior) -> sp.Expr:
     if reduced.has(sp.nan, sp.zoo):
         raise CertificationError(f"the expression divides by a cumulant that is 0 under {prior!r}")
     return reduced.replace(names.E, lambda inner: _average(inner, lambda n: normal_moments(mean, total, n)[n]))
+
+
+def _without_sure_events(reduced: sp.Expr, prior: Prior) -> sp.Expr:
+    """Put in the probabilities of events that lie beyond the support, and their derivatives."""
+    known = {}
+    for probability in reduced.atoms(names.given):
+        event = probability.args[0]
+        if event.rhs.is_number and len(ends := {event.func(end, event.rhs) for end in prior.support}) == 1:
+            known[probability] = sp.Integer(bool(ends.pop()))
+    known |= {slope: sp.S.Zero for slope in reduced.atoms(names.D) if slope.args[0] in known}
+    reduced = reduced.xreplace(known)
+    if reduced.has(sp.nan, sp.zoo):
+        raise CertificationError(f"the expression divides by, or takes the log of, a probability of 0 under {prior!r}")
+    return reduced
 
 
 def _low_moment(prior: Prior, power: int) -> sp.Expr | None:

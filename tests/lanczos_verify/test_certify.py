@@ -71,6 +71,7 @@ def mixture_at(y, noise=1):
         ("E(kappa_3**2/kappa_2)", lambda k2, k3, **_: k3**2 / k2),
         ("E(kappa_2**pi/(1 + y**2))", lambda k2, y, **_: k2**mpmath.pi / (1 + y**2)),
         ("E(1/sqrt(f))", lambda f, **_: 1 / mpmath.sqrt(f)),
+        ("E(exp(-kappa_1**2))", lambda k1, **_: mpmath.exp(-k1**2)),
         ("E(abs(y - 2)*f)", lambda f, y, **_: abs(y - 2) * f),
         ("E(given(X > 0)*log(given(X > 0)))", lambda p, **_: p * mpmath.log(p)),
     ],
@@ -228,6 +229,22 @@ def test_a_value_that_is_only_near_a_round_number_is_not_exact():
     assert Evaluation(["kappa_1", "kappa_2"], priors.Pam(2), sp.S.One).exactly(sp.Integer(100)) == [None, None]
     assert Evaluation(["kappa_2"], priors.Discrete([0, 1], [1, 2]), sp.S.One).exactly(sp.S.Half) == [sp.Rational(2, 9)]
     assert lv.certify("kappa_1 - 1", priors.Pam(2), y=100, digits=5) < 0
+
+
+def test_an_event_beyond_the_support_is_sure():
+    assert lv.certify("E(given(X > 1)**2) + E(y*D(given(X < 2), y))", priors.Pam(2)) == 0
+    assert lv.certify("given(X >= 1)", priors.Pam(2), y=0) == 0.5
+
+
+def test_a_high_derivative_to_few_digits():
+    # Its bounds on a disc overstate it by more than the precision asked for.
+    rough, fine = (lv.certify("D(mmse, snr, 9)", priors.Exponential(1), 5, digits=digits) for digits in (1, 12))
+    assert rough.overlaps(fine)
+
+
+def test_a_wide_component_rules_the_tail_beyond_many_atoms():
+    prior = priors.Mixture([priors.Normal("1.3", "0.2"), priors.Pam(12, "0.1")])
+    assert lv.certify("E(y**3)", prior, "0.3", digits=15).overlaps((13**3 + 3 * 13 * 13) / sp.Integer(2000))
 
 
 def test_several_y_and_sigma():

@@ -79,6 +79,9 @@ class LogQuadratic(Measure):
             return super().near_normal(y, sigma, radius)
         # |erfc z| ≤ exp(−Re z²) where Re z > 0.
         excess: arb = sum((-least_real_square(depth, reach)).exp() for depth in depths) / 2
+        # This excess does not shrink with the disc, and the general one does.
+        if radius < sigma and not excess < (radius / sigma) ** 2 / 2:
+            return super().near_normal(y, sigma, radius)
         return NearNormal(log, mean, variance, excess.abs_upper())
 
     @property

@@ -178,7 +178,7 @@ class _Table:
         self.places = [mean.mid() for mean in self.means]
         self.rounding = max(map(arb.rad, self.means))
         self.span = self.places[-1] - self.places[0] + 2 * self.rounding
-        self.widest = max(map(arb.upper, self.variances))
+        self.narrowest, self.widest = min(map(arb.lower, self.variances)), max(map(arb.upper, self.variances))
         self.has_spread = not self.widest.is_zero()
         self.log_lightest = min(map(arb.lower, logs.values()))
 
@@ -203,7 +203,9 @@ class _Table:
         nearest = max(abs(high - self.places[first]).upper(), abs(self.places[last] - low).upper())
         total = self.widest + sigma * sigma
         depth = ctx.prec * math.log(2) - self.log_lightest + ctx.cap * (2 + self.span / sigma).log()
-        reach = (nearest * nearest + 2 * total * depth).sqrt().upper()
+        # The nearest components may be the narrowest, and a distant one the widest.
+        ratio = total / (self.narrowest + sigma * sigma)
+        reach = (nearest * nearest * ratio + total * (2 * depth + ratio.log())).sqrt().upper()
         rows = slice(bisect_left(self.places, (low - reach).lower()), bisect_right(self.places, (high + reach).upper()))
         if rows == slice(0, count):
             return rows, None
