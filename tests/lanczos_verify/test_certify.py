@@ -71,7 +71,7 @@ def mixture_at(y, noise=1):
         ("E(kappa_3**2/kappa_2)", lambda k2, k3, **_: k3**2 / k2),
         ("E(kappa_2**pi/(1 + y**2))", lambda k2, y, **_: k2**mpmath.pi / (1 + y**2)),
         ("E(1/sqrt(f))", lambda f, **_: 1 / mpmath.sqrt(f)),
-        ("E(exp(-kappa_1**2))", lambda k1, **_: mpmath.exp(-k1**2)),
+        ("E(exp(-kappa_1**2))", lambda k1, **_: mpmath.exp(-(k1**2))),
         ("E(abs(y - 2)*f)", lambda f, y, **_: abs(y - 2) * f),
         ("E(given(X > 0)*log(given(X > 0)))", lambda p, **_: p * mpmath.log(p)),
     ],
