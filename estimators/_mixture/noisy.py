@@ -17,6 +17,8 @@ STUDENT_TOLERANCE = 1e-5
 """Of a table under Student noise: in units of σ for cumulants, and relative for densities and probabilities."""
 STUDENT_QUANTILE_TOLERANCE = 1e-3
 """In units of σ."""
+LARGE_CALL_CARE = 0.72
+"""This share of the rule's depth leaves errors of 3e-7 and 4e-5, far below those tolerances, in less time."""
 
 _TABLES_KEPT = 64
 _LEAST_SHARE_OF_A_TABLE = EXACT_ROWS // 8
@@ -95,43 +97,45 @@ class NoisyPosteriors:
         others = normal(rows.y[~heavy], rows.sigma[~heavy])
         out = np.empty((len(others), *rows.y.shape))
         out[:, ~heavy] = others
-        if rows.y.size > EXACT_ROWS:
+        if is_large := rows.y.size > EXACT_ROWS:
             values, counts = np.unique(rows.df[heavy], return_counts=True)
             for df in values[counts >= _LEAST_SHARE_OF_A_TABLE]:
-                alike = heavy & (rows.df == df)
+                alike = np.nonzero(heavy & (rows.df == df))
                 y, sigma = rows.y[alike], rows.sigma[alike]
                 level = float(sigma[0]) if sigma.min() == sigma.max() else None
-                out[:, alike] = self._table(exact, argument, len(out), float(df), level)(y, sigma)
-                heavy &= ~alike
-        out[:, heavy] = exact(self.prior, rows.y[heavy], rows.sigma[heavy], rows.df[heavy], argument)
+                out[:, *alike] = self._table(exact, argument, len(out), float(df), level)(y, sigma)
+                heavy[alike] = False
+        care = LARGE_CALL_CARE if is_large else 1.0
+        out[:, heavy] = exact(self.prior, rows.y[heavy], rows.sigma[heavy], rows.df[heavy], argument, care)
         return out
 
 
-_Exact = Callable[[GaussianMixture, Floats, Floats, Floats, float], Floats]
+_Exact = Callable[[GaussianMixture, Floats, Floats, Floats, float, float], Floats]
 
 
-def _cumulants(prior: GaussianMixture, y: Floats, sigma: Floats, df: Floats, order: float) -> Floats:
-    return student.density_and_cumulants(prior, y, sigma, df, int(order))[1:]
+def _cumulants(prior: GaussianMixture, y: Floats, sigma: Floats, df: Floats, order: float, care: float) -> Floats:
+    return student.density_and_cumulants(prior, y, sigma, df, int(order), care)[1:]
 
 
-def _log_density(prior: GaussianMixture, y: Floats, sigma: Floats, df: Floats, _: float) -> Floats:
-    return student.density_and_cumulants(prior, y, sigma, df, 0)
+def _log_density(prior: GaussianMixture, y: Floats, sigma: Floats, df: Floats, _: float, care: float) -> Floats:
+    return student.density_and_cumulants(prior, y, sigma, df, 0, care)
 
 
-def _log_cdf(prior: GaussianMixture, y: Floats, sigma: Floats, df: Floats, x: float) -> Floats:
+def _log_cdf(prior: GaussianMixture, y: Floats, sigma: Floats, df: Floats, x: float, care: float) -> Floats:
     # A floor below the least float leaves a table something finite to follow.
-    return np.maximum(student.log_cdf(prior, y, sigma, df, np.asarray(x)), -1e3)[None]
+    return np.maximum(student.log_cdf(prior, y, sigma, df, np.asarray(x), care), -1e3)[None]
 
 
-def _quantile(prior: GaussianMixture, y: Floats, sigma: Floats, df: Floats, probability: float) -> Floats:
-    return student.quantile(prior, y, sigma, df, probability)[None]
+def _quantile(prior: GaussianMixture, y: Floats, sigma: Floats, df: Floats, probability: float, care: float) -> Floats:
+    return student.quantile(prior, y, sigma, df, probability, care)[None]
 
 
 def _student_table(
     prior: GaussianMixture, exact: _Exact, argument: float, outputs: int, df: float, sigma: float | None
 ) -> PosteriorTable:
     def at_points(y: Floats, noise: Floats) -> Floats:
-        return exact(prior, y.ravel(), noise.ravel(), np.asarray(df), argument).reshape(outputs, *y.shape)
+        values = exact(prior, y.ravel(), noise.ravel(), np.asarray(df), argument, LARGE_CALL_CARE)
+        return values.reshape(outputs, *y.shape)
 
     def tolerance(values: Floats, noise: float) -> Floats | float:
         if exact is not _cumulants:

@@ -23,18 +23,22 @@ FITTING_DEPTH = 8.0
 _WORK_PER_BLOCK = 1 << 15
 
 
-def density_and_cumulants(prior: GaussianMixture, y: Floats, sigma: Floats, df: Floats, order: int) -> Floats:
-    """Return the log density of Y, and then κ_1 to κ_order, along the first axis."""
-    return _Rule(prior, y, sigma, df, y, DEPTH, order).run(student_kernel.cumulant_rows, 1 + order).T
+def density_and_cumulants(
+    prior: GaussianMixture, y: Floats, sigma: Floats, df: Floats, order: int, care: float = 1.0
+) -> Floats:
+    """Return the log density of Y, and then κ_1 to κ_order, along the first axis. `care` scales the depth."""
+    return _Rule(prior, y, sigma, df, y, care * DEPTH, order).run(student_kernel.cumulant_rows, 1 + order).T
 
 
-def log_cdf(prior: GaussianMixture, y: Floats, sigma: Floats, df: Floats, x: Floats) -> Floats:
-    return _Rule(prior, y, sigma, df, x, DEPTH).run(student_kernel.log_cdf_rows, 1)[:, 0]
+def log_cdf(prior: GaussianMixture, y: Floats, sigma: Floats, df: Floats, x: Floats, care: float = 1.0) -> Floats:
+    return _Rule(prior, y, sigma, df, x, care * DEPTH).run(student_kernel.log_cdf_rows, 1)[:, 0]
 
 
-def quantile(prior: GaussianMixture, y: Floats, sigma: Floats, df: Floats, probability: float) -> Floats:
-    rule = _Rule(prior, y, sigma, df, y, QUANTILE_DEPTH, rarity=-np.log(probability))
-    least = probability * np.exp(-QUANTILE_DEPTH) / len(prior)
+def quantile(
+    prior: GaussianMixture, y: Floats, sigma: Floats, df: Floats, probability: float, care: float = 1.0
+) -> Floats:
+    rule = _Rule(prior, y, sigma, df, y, care * QUANTILE_DEPTH, rarity=-np.log(probability))
+    least = probability * np.exp(-care * QUANTILE_DEPTH) / len(prior)
     return rule.run(student_kernel.quantile_rows, 1, probability, least)[:, 0]
 
 
