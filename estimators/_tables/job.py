@@ -33,6 +33,7 @@ class Job:
     results: Results
     output: str
     plot: str | None
+    plot_order: int
     save: str | None
     load: str | None
     quiet: bool
@@ -71,7 +72,7 @@ class Job:
                 if saved:
                     saved.write(saved_form(fit))
                 if picture:
-                    fit.plot(self.results.order).savefig(picture, format=suffix, dpi=150)
+                    fit.plot(self.plot_order).savefig(picture, format=suffix, dpi=150)
             self._write(observations, extension, fit, stream)
 
     def _first_pass(self, observations: Observations, loaded: Fit | None) -> Fit:

@@ -105,6 +105,7 @@ def estimate(file: str, **options: Any) -> None:
         method=getattr(est, METHODS[options["method"]])(**tuning) if _is_given("method") else None,
         results=Results(order, options["prefix"], settings),
         **{name: options[name] for name in ("output", "plot", "save", "load", "quiet")},
+        plot_order=order if _is_given("order") else 2,
         tell=lambda message: click.echo(message, err=True),
     ).run()
 

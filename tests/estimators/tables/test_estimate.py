@@ -224,6 +224,13 @@ def test_plot(folder, name, start):
     assert (folder / name).read_bytes().startswith(start)
 
 
+def test_the_plot_has_higher_cumulants_only_on_request(folder):
+    run("in.csv", *NORMAL, "--plot", "default.svg")
+    run("in.csv", *NORMAL, "--plot", "four.svg", "--order", 4)
+    default, four = ((folder / f"{name}.svg").read_bytes().count(b'id="axes_') for name in ("default", "four"))
+    assert four == default + 2
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
