@@ -11,7 +11,7 @@ from estimators._covariates.shape import Shape
 from estimators._covariates.standard import StandardRows
 from estimators.arguments import Floats
 
-TYPICAL_LOCATION, LOCATION_ODDS = 3.0, 10.0
+TYPICAL_LOCATION, LOCATION_ODDS = 3.0, 30.0
 """The size of a coefficient that matters, in standard errors, and the odds that one does. Tuned with `selection`."""
 TYPICAL_LOG_SCALE, SCALE_ODDS = 0.3, 0.25
 """The same for the log scale, for one sd of the covariate. Covariates are mostly chosen for the location."""
