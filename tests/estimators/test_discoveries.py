@@ -71,10 +71,10 @@ def test_rates_are_near_those_under_the_true_prior():
 
 
 @pytest.mark.parametrize("count", [1e5, 1e8])
-@pytest.mark.parametrize("effect", [0.8, 1.0, 1.13, 1.5])
+@pytest.mark.parametrize("effect", [0.8, 0.9, 1.13, 1.5])
 def test_effects_between_two_atoms_of_the_grid_do_not_hide_the_nulls(count, effect):
     y = np.arange(-5, 7, 0.05)
-    null, other = 0.3 * stats.norm.pdf(y), 0.7 * stats.norm.pdf(y - effect)
+    null, other = 0.2 * stats.norm.pdf(y), 0.8 * stats.norm.pdf(y - effect)
     model = NullModel.of(est.WeightedSample(y, np.ones(len(y)), count * 0.05 * (null + other)), 0.0)
     rates = model.rates(Rows(y, np.ones(len(y)))).false_sign
     order = np.argsort(rates)
