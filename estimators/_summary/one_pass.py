@@ -117,12 +117,15 @@ def _add_block(
             residuals[i], position = strip[i] * inverse - nearest, nearest - first
             position = position if position >= 0 else outside
             indices[i] = np.int32(position if position < outside else outside)
+        # Heavy tails would make a branch a coin toss, so what spills is added to the spare last row.
+        signs = 0
         for i in range(len(strip)):
             slot = slots[indices[i] >> PAGE_BITS]
-            # Heavy tails would make a branch a coin toss, so what spills is added to the spare last row.
             add_powers(dense, slot + (indices[i] & (PAGE - 1)) if slot >= 0 else len(dense) - 1, residuals[i])
+            signs |= slot
+        for i in range(len(strip) if signs < 0 else 0):
             spill[np.uint64(held)] = strip[i]
-            held += slot < 0
+            held += slots[indices[i] >> PAGE_BITS] < 0
     return held
 
 
