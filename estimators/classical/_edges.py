@@ -16,6 +16,8 @@ from ._surface import Height
 
 MOST_EDGES = 4
 """That one maximum may lie on. Each multiplies the cost of a height."""
+FELT = 1e-6
+"""A fall of the log-likelihood that is more than rounding."""
 
 
 def maximum_up_to_edges(climb: Climb, edges: int = MOST_EDGES) -> Estimate:
@@ -74,8 +76,19 @@ class _Edge:
         """Say whether the height rises to a finite limit here. Towards a pole, every decade gains alike."""
         point = self.point(others)
         inward = -self.grain * np.eye(len(point))[self.index]
-        near, far = (self.height(point) - self.height(point + grains * inward) for grains in (2**8, 2**24))
-        return bool(0 < far < np.inf and abs(near) < far / 16)
+
+        def drop(bits: int) -> float:
+            return self.height(point) - self.height(point + 2.0**bits * inward)
+
+        near, far = drop(8), drop(24)
+        if not (0 < far < np.inf and abs(near) < far / 16):
+            return False
+        # The likelihood may resolve this parameter more coarsely than floats do, as y − shift does a small shift.
+        felt = next((bits for bits in range(8, 44, 4) if drop(bits) > FELT), None)
+        if felt is None:
+            return True
+        first, second = np.diff([drop(felt), drop(felt + 4), drop(felt + 8)])
+        return not second < 2 * first < np.inf
 
 
 def _edge_ahead(climb: Climb) -> _Edge | None:

@@ -100,6 +100,18 @@ def test_a_maximum_on_the_edge_of_the_support(shift):
     assert_allclose(fit.standard_error, [np.nan, scale / 200**0.5], rtol=1e-4)
 
 
+def test_a_pole_is_no_crest_where_the_data_swallow_a_small_shift():
+    # Below a shape of −1, the generalised Pareto density is infinite at its upper end.
+    y = 50 + 2 * np.random.default_rng(0).exponential(size=100)
+
+    def log_likelihood(x):
+        z = (y - x[0]) / x[1]
+        return np.sum(-np.log(1 - 2 * z) / 2 - np.log(x[1])) if z.min() >= 0 and z.max() < 0.5 else -np.inf
+
+    with pytest.raises(classical.ConvergenceError, match="no maximum"):
+        classical.maximum_likelihood(log_likelihood, [-0.02, 2 * (y.max() + 0.02) + 1e-9])
+
+
 def test_edges_that_move_with_other_parameters():
     def uniform(x):
         return -200 * np.log(x[1]) if x[0] <= Z.min() and Z.max() <= x[0] + x[1] else -np.inf
