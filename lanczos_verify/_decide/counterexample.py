@@ -12,7 +12,7 @@ from .._language.names import X, depends_on_y, has_free_x
 from .._language.parse import Statement, statements, text_of
 from ..priors import Discrete, Prior, parse
 from ..priors.text import written
-from .conditions import conditions_in
+from .conditions import conditions_in, is_about_the_setting
 from .enclosures import by_enclosures, enclosure, has_moments
 from .normal import difference, normal, relation_to_zero, replaced
 from .proof.search import ProofSearch
@@ -60,17 +60,17 @@ class Counterexample:
 
 
 def confirmed(
-    question: Question, comparison: Statement, prior: Prior | str, sigma: sp.Expr, y: sp.Expr, deadline: float
+    question: Question, comparison: Statement, prior_text: str, sigma: sp.Expr, y: sp.Expr, deadline: float
 ) -> Counterexample | None:
     """Return a case as a counterexample, if it is proved to be one."""
-    case = Question(question.statement, (), parse(prior) if isinstance(prior, str) else prior, sigma, y)
-    assert case.prior is not None
-    if question.prior not in (None, case.prior) or question.sigma not in (None, sigma) or question.y not in (None, y):
+    prior = question.prior if question.prior is not None and prior_text == question.prior_text else parse(prior_text)
+    case = Question(question.statement, (), prior, sigma, y)
+    if question.prior not in (None, prior) or question.sigma not in (None, sigma) or question.y not in (None, y):
         return None
     try:
         is_one = _is_broken(comparison, case, deadline) and all(
             _is_true(needed, case if at_y else replace(case, y=None), deadline)
-            for needed, at_y in _requirements(question, comparison, case.prior)
+            for needed, at_y in _requirements(question, comparison, prior)
         )
         if not is_one:
             return None
@@ -82,8 +82,7 @@ def confirmed(
         return None
     needs_y = depends_on_y(sp.Tuple(comparison.left, comparison.right))
     needs_y |= any(depends_on_y(one.value) and not one.everywhere for one in question.conditions)
-    text = prior if isinstance(prior, str) else written(prior)
-    return Counterexample(comparison, case.prior, sigma, y if needs_y else None, left, right, text)
+    return Counterexample(comparison, prior, sigma, y if needs_y else None, left, right, prior_text)
 
 
 def _is_broken(comparison: Statement, case: Question, deadline: float) -> bool:
@@ -96,10 +95,12 @@ def _is_broken(comparison: Statement, case: Question, deadline: float) -> bool:
 def _requirements(question: Question, comparison: Statement, prior: Prior) -> Iterator[tuple[Statement, bool]]:
     """Yield what must be true of a case, each with whether it is needed only at the case's own y."""
     assumed = [one for text in question.assumptions for one in statements(text, about_prior=True)]
-    for needed in dict.fromkeys(needed for one in (comparison, *assumed) for needed in one.domain):
+    domain = [(needed, True) for needed in comparison.domain]
+    domain += [(needed, is_about_the_setting(one)) for one in assumed for needed in one.domain]
+    for needed, at_y in dict.fromkeys(domain):
         if not has_free_x(needed):
             value = needed.lhs**2 if needed.rel_op == "!=" else needed.lhs
-            yield Statement(value, needed.rel_op.replace("!=", ">"), sp.S.Zero), True
+            yield Statement(value, needed.rel_op.replace("!=", ">"), sp.S.Zero), at_y
     for value, relation, everywhere in conditions_in(question.assumptions):
         for one in _at_each_x(value, relation, prior) if has_free_x(value) else [value]:
             yield Statement(one, relation, sp.S.Zero), not everywhere

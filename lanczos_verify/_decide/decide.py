@@ -11,7 +11,7 @@ from .._language.parse import Source
 from .._theory.time_limit import OutOfTime, within
 from ..priors.base import PriorLike
 from .counterexample import Counterexample
-from .enclosures import ENCLOSURE, by_enclosures, has_moments, is_one_number, why_no_value
+from .enclosures import ENCLOSURE, by_enclosures, has_moments, is_one_number, require_prior_to_fit, why_no_value
 from .proof.context import Step
 from .proof.search import EFFORTS, ProofSearch
 from .question import Question, Setting, asked
@@ -69,11 +69,12 @@ class _Attempt:
 
     def run(self) -> None:
         question = self.question
+        require_prior_to_fit(question, self._share(1 / 3))
         for index in self.open:
             self.provers[index] = ProofSearch(question.theorem, index, question.comparisons[index])
             self._accept(index, self.provers[index].identity())
         self._enclose([index for index in self.open if is_one_number(question.comparisons[index], question)])
-        self._refute(FIRST_ROUNDS if question.prior is None else int(question.sigma is not None))
+        self._refute(FIRST_ROUNDS if question.prior is None else 1)
         for effort, rounds in zip(EFFORTS, ROUNDS, strict=True):
             for index in self.open:
                 self.efforts = effort + 1

@@ -15,13 +15,15 @@ from .._reference.exact import exact_cumulants
 from .._reference.local import Channel
 from .._reference.sign import Sign, prove_positive
 from .._reference.tails import has_moment
-from ..priors import Discrete, Prior
-from .normal import difference, normal, relation_to_zero
+from ..priors import Discrete, Exponential, Gamma, Laplace, Normal, Prior, Uniform
+from .conditions import conditions_in
+from .normal import difference, normal, relation_to_zero, replaced
 from .question import Question
 
 ENCLOSURE = {"rule": "enclosure"}
 """The proof that says: compute it again."""
 DIGITS = 6
+FAR = sp.Integer(10**6)
 
 
 def enclosure(value: sp.Expr, question: Question, deadline: float, digits: int = DIGITS) -> Enclosure:
@@ -32,7 +34,7 @@ def enclosure(value: sp.Expr, question: Question, deadline: float, digits: int =
 def by_enclosures(comparison: Statement, question: Question, deadline: float) -> Sign:
     """Settle a comparison at the question's y, or on its range of y. Other assumptions are not used."""
     value, relation = difference(comparison), relation_to_zero(comparison)
-    if question.prior is None or question.sigma is None:
+    if question.prior is None or question.sigma is None or not _has_both_sides(comparison, question, deadline):
         return Sign(None)
     reduced = reduce_checked(value)
     if not is_one_number(comparison, question):
@@ -46,6 +48,45 @@ def by_enclosures(comparison: Statement, question: Question, deadline: float) ->
         return Sign(bool(found == 0 if relation == "==" else found > 0 if relation == ">" else found >= 0), question.y)
     except CertificationError:
         return Sign(None)
+
+
+def _has_both_sides(comparison: Statement, question: Question, deadline: float) -> bool:
+    """Whether the averages that cancel in the difference exist. Enclosing the difference vouches for the others."""
+    cancelled = comparison.formula.atoms(names.E) - difference(comparison).atoms(names.E)
+    try:
+        for average in cancelled:
+            enclosure(average, question, deadline, 2)
+    except ValueError:
+        return False
+    return not any(why_no_value(comparison, question))
+
+
+def require_prior_to_fit(question: Question, deadline: float) -> None:
+    """Refuse a prior that is proved to break an assumption about the prior alone, since anything would then hold."""
+    prior = question.prior
+    if prior is None:
+        return
+    case = Question(question.statement, (), prior, question.sigma or sp.S.One, sp.S.Zero)
+    for text in question.assumptions:
+        for value, relation, _ in conditions_in([text]):
+            is_steady = question.sigma is not None or value.free_symbols <= {names.X, names.variance}
+            if not is_steady or names.depends_on_y(value) or value.has(names.D):
+                continue
+            points = _support_points(prior) if names.has_free_x(value) else [names.X]
+            values = [replaced(value, {names.X: x}) for x in points]
+            if any(by_enclosures(Statement(v, relation, sp.S.Zero), case, deadline).holds is False for v in values):
+                raise ValueError(f"the prior {question.prior_text} breaks the assumption {text}; leave one of them out")
+
+
+def _support_points(prior: Prior) -> list[sp.Expr]:
+    """Return some points of a prior's support."""
+    if isinstance(prior, Discrete):
+        return [atom for atom, weight in zip(prior.atoms, prior.weights, strict=True) if weight]
+    if not isinstance(prior, Uniform | Normal | Laplace | Exponential | Gamma):
+        return []
+    lower, upper = prior.support
+    low, high = max(lower, min(upper, 0) - FAR), min(upper, max(lower, 0) + FAR)
+    return [low + (high - low) * share for share in (1 / FAR**2, sp.S.Half, 1 - 1 / FAR**2)]
 
 
 def is_one_number(comparison: Statement, question: Question) -> bool:

@@ -36,7 +36,7 @@ def explained(
 
 
 def _setting(question: Question) -> Iterator[Line]:
-    setting = {"the prior ": question.prior, "σ = ": question.sigma, "y = ": question.y}
+    setting = {"the prior ": question.prior_text, "σ = ": question.sigma, "y = ": question.y}
     if given := [name + written(value) for name, value in setting.items() if value is not None]:
         yield Line(f"for {', '.join(given)}", depth=1)
     for (assumed,) in (statements(text, about_prior=True) for text in question.assumptions):

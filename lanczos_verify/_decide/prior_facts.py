@@ -32,12 +32,17 @@ def _facts(prior: Prior, goals: sp.Tuple) -> Iterator[tuple[sp.Expr, str, sp.Exp
     if lower != upper and not normal:
         yield kappa(2), ">", sp.S.Zero
     # The posterior mean grows with y, and is at the centre when y is.
-    if (centre := prior.measure.anchor) is not None and prior.measure.is_symmetric_about(centre) and not normal:
+    centre = prior.measure.anchor
+    is_symmetric = centre is not None and prior.measure.is_symmetric_about(centre) and not normal
+    if is_symmetric:
         yield (kappa(1) - centre) * (y - centre), ">=", sp.S.Zero
     yield from ((X, relation, end) for relation, end in ((">=", lower), ("<=", upper)) if end.is_finite)
     # A log-concave prior has a posterior that is narrower than the noise (Brascamp and Lieb).
     if isinstance(prior, Normal | Uniform | Laplace | Exponential) or (isinstance(prior, Gamma) and prior.shape >= 1):
         yield kappa(2), "<=", s
+        # So y − κ_1 grows with y too, and the posterior mean lies between the centre and y.
+        if is_symmetric:
+            yield (y - kappa(1)) * (kappa(1) - centre), ">=", sp.S.Zero
     if goals.has(E, information) and prior.variance.is_finite:
         yield variance, "==", prior.variance
         yield E(X), "==", prior.mean

@@ -1,6 +1,7 @@
 """What `decide` is asked, read and checked."""
 
 import ast
+import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,7 +16,7 @@ from .._language.parse import RELATIONS, Source, Statement, expression, plain, s
 from ..priors import Prior, parse
 from ..priors.base import PriorLike, checked_prior
 from ..priors.text import written
-from .checker.check import Theorem
+from .checker.check import Theorem, is_about_the_setting
 from .conditions import Condition, conditions_in
 from .normal import difference, normal
 from .prior_facts import facts_about
@@ -33,6 +34,8 @@ class Question:
     prior: Prior | None = None
     sigma: sp.Expr | None = None
     y: sp.Expr | None = None
+    prior_text: str | None = None
+    """The prior as it was written, which `parse` reads back."""
 
     @cached_property
     def comparisons(self) -> list[Statement]:
@@ -50,12 +53,12 @@ class Question:
         """The question for the checker, which knows a prior only by what is true of it."""
         facts = facts_about(self.prior, [normal(difference(one)) for one in self.comparisons]) if self.prior else ()
         sigma, y = (None if value is None else text_of(value) for value in (self.sigma, self.y))
-        return Theorem(self.statement, (*self.assumptions, *facts), sigma, y)
+        return Theorem(self.statement, self.assumptions, sigma, y, facts)
 
     def to_dict(self) -> dict[str, Any]:
-        setting = {"prior": self.prior, "sigma": self.sigma, "y": self.y}
-        texts = {name: None if value is None else written(value) for name, value in setting.items()}
-        return {"statement": self.statement, "assume": list(self.assumptions), **texts}
+        sigma, y = (None if value is None else written(value) for value in (self.sigma, self.y))
+        setting = {"prior": self.prior_text, "sigma": sigma, "y": y}
+        return {"statement": self.statement, "assume": list(self.assumptions), **setting}
 
     @staticmethod
     def from_dict(stored: dict[str, Any]) -> "Question":
@@ -72,6 +75,8 @@ def asked(
     sources: list[Any] = [] if assume is None else list(assume) if is_several(assume) else [assume]
     texts = (_text(one, about_prior=True) for one in sources if not (isinstance(one, str) and not one.strip()))
     assumptions = [part for text in texts for part in _one_by_one(ast.parse(text, mode="eval").body, text)]
+    for text in assumptions:
+        _require_clear_reach(text)
     points: dict[str, sp.Expr] = {}
     for name, setting in (("sigma", sigma), ("y", y)):
         if is_several(setting):
@@ -79,7 +84,10 @@ def asked(
         elif setting is not None:
             points[name] = positive(name, number(name, setting)) if name == "sigma" else number(name, setting)
     law = None if prior is None else parse(prior) if isinstance(prior, str) else checked_prior(prior)
-    question = Question(_text(statement, about_prior=False), tuple(assumptions), law, **points)
+    prior_text = " ".join(prior.split()) if isinstance(prior, str) else None if law is None else written(law)
+    question = Question(
+        _text(statement, about_prior=False), tuple(assumptions), law, points.get("sigma"), points.get("y"), prior_text
+    )
     # Whatever is wrong with an expression shows now, as an error, and not later as a search that fails.
     for value in (*map(difference, question.comparisons), *(one.value for one in question.conditions)):
         normal(value)
@@ -87,7 +95,11 @@ def asked(
 
 
 def number(name: str, value: object, *, infinite: bool = False) -> sp.Expr:
-    """Read a number, which may be written as a constant of the language, such as sqrt(2)."""
+    """Read a number, which may be written as a constant of the language, such as sqrt(2).
+
+    A float means the decimal that it prints as, so that sigma=0.3 agrees with a 0.3 in the statement.
+    """
+    value = str(value) if isinstance(value, float) and math.isfinite(value) else value
     is_formula = isinstance(value, str) and ("(" in value or "pi" in value)
     result = expression(value) if is_formula else exact(name, value, infinite=infinite)
     if result.free_symbols:
@@ -108,6 +120,18 @@ def _one_by_one(node: ast.expr, text: str) -> Iterator[str]:
         return
     sides = [ast.get_source_segment(text, side) for side in (node.left, *node.comparators)]
     yield from (f"{a} {RELATIONS[type(op)]} {b}" for (a, b), op in zip(pairwise(sides), node.ops, strict=True))
+
+
+def _require_clear_reach(assumption: str) -> None:
+    """Refuse a bound on y that would be taken to hold at every y, and so would make anything true."""
+    (comparison,) = statements(assumption, about_prior=True)
+    sides = sp.Tuple(comparison.left, comparison.right)
+    only_y = names.depends_on_y(sides) and not names.depends_on_y(sides.xreplace({names.y: sp.Dummy()}))
+    if only_y and not is_about_the_setting(assumption):
+        raise ValueError(
+            f"the assumption {assumption} would have to hold at every y; "
+            "to say where the statement is made, compare y with numbers and the noise alone"
+        )
 
 
 def _range(name: str, ends: list[Any]) -> list[str]:

@@ -8,11 +8,13 @@ from typing import Any, Literal
 
 import sympy as sp
 
-from .._language.parse import text_of
+from .._language.names import depends_on_y
+from .._language.parse import restriction, text_of
 from .checker.check import Confirmed, check
+from .checker.reader import Needs
 from .checker.values import Rejected
 from .counterexample import Counterexample, confirmed
-from .enclosures import ENCLOSURE, by_enclosures, has_moments
+from .enclosures import ENCLOSURE, by_enclosures, has_moments, require_prior_to_fit
 from .explanation import explained
 from .lines import Line, as_markdown, as_text
 from .proof.context import Step
@@ -40,17 +42,18 @@ class Verdict:
         """All that a verdict of `holds` rests on, besides its certificate and the assumptions that were given."""
         if self.certificate is None:
             return ()
-        needs, question = _checked(self.question, self.certificate), self.question
-        domain = dict.fromkeys(needed for comparison in question.comparisons for needed in comparison.domain)
-        found = [f"{text_of(needed.lhs)} {needed.rel_op} 0, for both sides to be defined" for needed in domain]
-        if question.prior is None and needs.moments:
-            found.append(f"E|X|^{needs.moments} is finite")
-        if needs.other_averages and any(proof != ENCLOSURE for proof in self.certificate):
-            found.append("each average in it exists, and may be differentiated under the mean")
-        if question.prior is not None and any(proof != ENCLOSURE for proof in self.certificate):
-            facts = question.theorem.assumptions[len(question.assumptions) :]
-            found += [f"this prior has {', '.join(facts)}"] if facts else []
-        return (*found, *needs.standard_results)
+        question, exact = self.question, _checked(self.question, self.certificate)
+        found = [f"{needed}, for both sides to be defined" for needed in _domain(question, self.certificate, exact)]
+        if question.prior is None and exact.needs.moments:
+            found.append(f"E|X|^{exact.needs.moments} is finite")
+        # A finite E|X| bounds the entropy.
+        if exact.needs.information and not (exact.needs.moments or (question.prior and has_moments(question.prior, 1))):
+            found.append("the information is finite")
+        if exact.needs.other_averages:
+            found.append("each average in the statement and the proof exists")
+        if any(proof != ENCLOSURE for proof in self.certificate) and question.theorem.prior_facts:
+            found.append(f"this prior has {', '.join(question.theorem.prior_facts)}")
+        return (*found, *exact.standard_results)
 
     @cached_property
     def lines(self) -> list[Line]:
@@ -101,6 +104,7 @@ def check_verdict(stored: str | bytes | dict[str, Any]) -> Verdict:
         if fields["version"] != VERSION:
             raise ValueError(f"the verdict has version {fields['version']!r}; upgrade lanczos-verify to check it")
         question = Question.from_dict(fields)
+        require_prior_to_fit(question, math.inf)
         if fields["outcome"] == "holds":
             return _with_certificate(question, fields["certificate"])
         if fields["outcome"] == "refuted":
@@ -116,7 +120,7 @@ def _with_certificate(question: Question, certificate: list[Step]) -> Verdict:
     try:
         if len(certificate) != len(question.comparisons):
             raise Rejected("it does not have one proof for each comparison")
-        needs = _checked(question, certificate)
+        needs = _checked(question, certificate).needs
         if question.prior is not None and not has_moments(question.prior, needs.moments):
             raise Rejected(f"the prior is not shown to have {needs.moments} moments")
         for comparison, proof in zip(question.comparisons, certificate, strict=True):
@@ -138,8 +142,20 @@ def _with_counterexample(question: Question, case: dict[str, Any]) -> Verdict:
 def _checked(question: Question, certificate: list[Step]) -> Confirmed:
     exact = {index: proof for index, proof in enumerate(certificate) if proof != ENCLOSURE}
     if not exact:
-        return Confirmed(len(certificate), 0, False, ())
-    needs = check(question.theorem, exact)
-    if needs.comparisons != len(certificate):
+        return Confirmed(len(certificate), Needs(), ())
+    result = check(question.theorem, exact)
+    if result.comparisons != len(certificate):
         raise Rejected("it does not have one proof for each comparison")
-    return needs
+    return result
+
+
+def _domain(question: Question, certificate: list[Step], exact: Confirmed) -> list[str]:
+    """Return what the checker took for granted, or the language if ball arithmetic was used, unless it is evident."""
+    found = []
+    for text, relation, everywhere in exact.needs.domain:
+        for needed in restriction(text, relation):
+            place = " at every y" if everywhere and depends_on_y(needed.lhs) else ""
+            found.append(f"{text_of(needed.lhs)} {relation} 0{place}")
+    for comparison, proof in zip(question.comparisons, certificate, strict=True):
+        found += [f"{text_of(needed.lhs)} {needed.rel_op} 0" for needed in comparison.domain if proof == ENCLOSURE]
+    return list(dict.fromkeys(found))

@@ -13,7 +13,7 @@ from sympy.core.relational import Relational
 from estimators import limits
 
 from .._balls.numbers import exact
-from .names import NAMED, D, E, X, cumulant_order, given, kappa, s, sigma, snr, y
+from .names import NAMED, D, E, X, cumulant_order, depends_on_y, given, kappa, s, sigma, snr, y
 from .syntax import Reader
 
 Source: TypeAlias = str | sp.Basic
@@ -94,6 +94,11 @@ def statements(source: Source, *, about_prior: bool = False) -> list[Statement]:
     return found
 
 
+def restriction(text: str, relation: str) -> list[Relational]:
+    """Return the comparison of an expression with 0 by !=, >= or >, unless it evidently holds."""
+    return _unless_known(Relational.ValidRelationOperator[relation], _read(text)[0])
+
+
 def formula_with_parameters(text: str) -> sp.Expr:
     """Read an expression in order to show it. Any unknown name is a symbol, and no limit applies."""
     reader = _ExpressionReader(text)
@@ -146,6 +151,7 @@ class _ExpressionReader(Reader):
         values = list(map(self.formula, arguments))
         self.domain += _defined_power(values[0], sp.S.Half) if name == "sqrt" else []
         self.domain += _unless_known(sp.Gt, values[0]) if name == "log" else []
+        self.domain += _away_from_kinks(*values[:2]) if name == "D" else []
         return FUNCTIONS[name](*values)
 
     def other(self, node: ast.expr) -> Any:
@@ -261,6 +267,14 @@ def _check_size(node: sp.Basic) -> _Size:
 def _domain_of(node: sp.Basic) -> list[Relational]:
     needs = [need for power in sorted(node.atoms(sp.Pow), key=str) for need in _defined_power(*power.args)]
     return needs + [need for call in sorted(node.atoms(sp.log), key=str) for need in _unless_known(sp.Gt, *call.args)]
+
+
+def _away_from_kinks(value: sp.Expr, variable: sp.Expr) -> list[Relational]:
+    """A root or `abs` has no derivative at 0."""
+    parts = [part for part in value.atoms(sp.Abs, sp.Pow) if isinstance(part, sp.Abs) or not part.exp.is_Integer]
+    moving = [part.args[0] for part in parts if (depends_on_y(part) if variable == y else part.free_symbols - {y})]
+    outside = value.xreplace({mean: sp.Dummy() for mean in value.atoms(E, given)})
+    return [need for inner in sorted(moving, key=str) if outside.has(inner) for need in _unless_known(sp.Ne, inner)]
 
 
 def _defined_power(base: sp.Expr, exponent: sp.Expr) -> list[Relational]:

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from .channel import INFORMATION, SIGMA, U, cumulant
-from .reader import Comparison, Reader
+from .channel import SIGMA, U, cumulant
+from .reader import Comparison, Needs, Reader
 from .rules import prove, prove_zero
 from .scope import Scope
 from .values import Level, Rejected, Value
@@ -31,17 +31,17 @@ class Theorem:
     assumptions: tuple[str, ...] = ()
     sigma: str | None = None
     y: str | None = None
+    prior_facts: tuple[str, ...] = ()
+    """Assumptions that hold at every σ too."""
 
 
 @dataclass(frozen=True)
 class Confirmed:
-    """What the proofs need besides the assumptions that were given, and that both sides are defined."""
+    """What the proofs rest on, besides the assumptions that were given."""
 
     comparisons: int
     """How many the statement holds, proved or not."""
-    moments: int
-    other_averages: bool
-    """Whether they take an average that is not of a polynomial, and so may not exist."""
+    needs: Needs
     standard_results: tuple[str, ...]
 
 
@@ -61,13 +61,13 @@ def _check(theorem: Theorem, proofs: Mapping[int, Any]) -> Confirmed:
     if any(goal.difference.level == Level.X for goal in goals):
         raise Rejected("the statement has X outside a mean")
     for text, name in STANDARD_RESULTS.items():
-        scope = scope.knowing(*Reader().comparisons(text), everywhere=True, name=name)
-    for text in theorem.assumptions:
-        everywhere = not {node.id for node in ast.walk(ast.parse(text)) if isinstance(node, ast.Name)} <= SETTINGS
+        scope = scope.knowing(*Reader().comparisons(text), everywhere=True, every_sigma=True, name=name)
+    for text in (*theorem.assumptions, *theorem.prior_facts):
+        everywhere = not is_about_the_setting(text)
         with reader.at_every_y(everywhere):
             (comparison,) = reader.comparisons(text)
         for consequence in _without_abs(comparison):
-            scope = scope.knowing(consequence, everywhere=everywhere)
+            scope = scope.knowing(consequence, everywhere=everywhere, every_sigma=text in theorem.prior_facts)
     reader.sealed = True
     if theorem.sigma is not None:
         if ">" not in scope.relations(noise := _constant(theorem.sigma, reader)):
@@ -81,8 +81,11 @@ def _check(theorem: Theorem, proofs: Mapping[int, Any]) -> Confirmed:
             prove_zero(goal.difference, proof, scope)
         elif not prove(goal.difference, proof, scope) and goal.relation == ">":
             raise Rejected("the inequality is strict, but the proof allows equality")
-    other = reader.needs.other_averages or any(INFORMATION in goal.difference.atoms for goal in goals)
-    return Confirmed(len(goals), reader.needs.moments, other, tuple(sorted(scope.results_used)))
+    return Confirmed(len(goals), reader.needs, tuple(sorted(scope.results_used)))
+
+
+def is_about_the_setting(assumption: str) -> bool:
+    return {node.id for node in ast.walk(ast.parse(assumption)) if isinstance(node, ast.Name)} <= SETTINGS
 
 
 def _without_abs(comparison: Comparison) -> Iterator[Comparison]:

@@ -1,7 +1,7 @@
 """Text as values, with a record of what the text needs in order to be defined."""
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from decimal import Decimal
@@ -34,12 +34,25 @@ class Condition(NamedTuple):
     everywhere: bool
 
 
+class Restriction(NamedTuple):
+    """A condition that some text needs in order to be defined, as it was written."""
+
+    text: str
+    relation: str
+    """The text is "!=", ">=" or ">" 0."""
+    everywhere: bool
+
+
 @dataclass
 class Needs:
-    """What the averages met so far ask of the prior."""
+    """What the text read so far asks of the prior, σ and y."""
 
     moments: int = 0
     other_averages: bool = False
+    """Whether it has an average that is not of a polynomial, and so may not exist."""
+    information: bool = False
+    """Whether it names the information or the entropy, which may be infinite."""
+    domain: list[Restriction] = field(default_factory=list)
 
 
 @dataclass
@@ -116,6 +129,14 @@ class Reader:
         if exponent.denominator != 1:
             self.require(base, ">=")
 
+    @contextmanager
+    def _noting(self, operands: Iterable[ast.expr], relation: str) -> Iterator[None]:
+        """If new conditions are collected meanwhile, record the restriction on some text that implies them."""
+        before = len(self.conditions)
+        yield
+        if len(self.conditions) > before:
+            self.needs.domain += [Restriction(ast.unparse(node), relation, self.everywhere) for node in operands]
+
     def _comparisons(self, node: ast.expr, source: bytes) -> Iterator[Comparison]:
         match node:
             case ast.BoolOp(ast.And(), parts) | ast.Tuple(parts):
@@ -147,7 +168,9 @@ class Reader:
             case ast.Call(ast.Name("D"), [inner, ast.Name("y" | "s" | "sigma" | "snr" as name), *order], []):
                 times = self._read(order[0], source).number if order else 1
                 if times is not None and is_natural(times) and times <= MOST_ORDER and len(order) < 2:
-                    return self._derivative(self._read(inner, source), name, int(times))
+                    value = self._read(inner, source)
+                    with self._noting(self._kinks(inner, source), "!="):
+                        return self._derivative(value, name, int(times))
             case ast.Call(ast.Name(name), [argument], []):
                 return self._call(name, argument, source)
         raise Rejected(f"{ast.unparse(node)[:60]} cannot be read")
@@ -160,6 +183,7 @@ class Reader:
             return self.value(DEFINITIONS[name])
         if name not in NAMES and (name not in self.parameters or self.everywhere):
             raise Rejected(f"{name} is not a known name")
+        self.needs.information |= name in ("entropy", "information")
         return (NAMES | self.parameters)[name]
 
     def _power(self, node: ast.expr, source: bytes, exponent: Exponent) -> Value:
@@ -171,18 +195,34 @@ class Reader:
             case ast.BinOp(left, ast.Pow(), right) if exponent in (1, -1):
                 outer = self._read(right, source)
                 if outer.number is None:
-                    return exp(self._logarithm(self._read(left, source)) * outer * exponent)
+                    return exp(self._logarithm(left, source) * outer * exponent)
                 if outer.number >= 0 or exponent == 1:
                     return self._power(left, source, outer.number * exponent)
+            case ast.BinOp(left, ast.Pow(), ast.Constant(int(power))) if power % 2 == 0 and exponent > 0:
+                if exponent.denominator != 1 and power * exponent <= MOST_ORDER:
+                    return absolute(self._read(left, source)) ** (power * exponent)
         base = self._read(node, source)
         if abs(Fraction(exponent)) > (MOST_ORDER if base.atoms else 4 * MOST_DECADES):
             raise Rejected("an exponent is too large")
-        self._require_power(base, exponent)
+        with self._noting([node], "!=" if exponent.denominator == 1 else ">" if exponent < 0 else ">="):
+            self._require_power(base, exponent)
         return base**exponent
 
-    def _logarithm(self, value: Value) -> Value:
-        self._require_power(value, Fraction(-1, 2))
+    def _logarithm(self, node: ast.expr, source: bytes) -> Value:
+        value = self._read(node, source)
+        with self._noting([node], ">"):
+            self._require_power(value, Fraction(-1, 2))
         return log(value)
+
+    def _kinks(self, node: ast.expr, source: bytes) -> Iterator[ast.expr]:
+        """Yield what stands under each root and `abs`, since these have no derivative at 0."""
+        for part in ast.walk(node):
+            match part:
+                case ast.Call(ast.Name("abs" | "sqrt"), [operand]):
+                    yield operand
+                case ast.BinOp(operand, ast.Pow(), right):
+                    if (power := self._read(right, source).number) is not None and power.denominator != 1:
+                        yield operand
 
     def _derivative(self, value: Value, name: str, order: int) -> Value:
         for _ in range(order):
@@ -199,7 +239,9 @@ class Reader:
             return self.mean(inner) if name == "E" else channel.given(inner)
         if name == "sqrt":
             return self._power(argument, source, Fraction(1, 2))
-        return {"abs": absolute, "exp": exp, "log": self._logarithm}[name](self._read(argument, source))
+        if name == "log":
+            return self._logarithm(argument, source)
+        return {"abs": absolute, "exp": exp}[name](self._read(argument, source))
 
     def _probability(self, node: ast.expr, source: bytes) -> Value:
         match list(self._comparisons(node, source)):

@@ -120,8 +120,8 @@ def _flow(goal: Value, step: Step, scope: Scope) -> bool:
     """The goal grows with snr, and tends to a limit that is not negative as snr → 0."""
     if goal.level >= Level.Y:
         raise Rejected("only a statement about averages can be followed in snr")
-    # From here on σ varies, so only what does not depend on it is still known, beside the standard results.
-    facts = {key: [fact for fact in known if fact.name or _is_fixed(key)] for key, known in scope.facts.items()}
+    # From here on σ varies, so only what does not depend on it is still known.
+    facts = {key: [fact for fact in known if fact.every_sigma or _is_fixed(key)] for key, known in scope.facts.items()}
     conditions = {condition for condition in scope.reader.conditions if _is_fixed(condition.value)}
     scope = Scope(Reader(conditions, sealed=True, needs=scope.reader.needs), facts, {}, scope.results_used)
     for lemma in step["positive"]:

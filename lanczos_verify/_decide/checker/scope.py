@@ -11,6 +11,7 @@ class Fact:
     relation: str
     everywhere: bool
     """Whether it holds at every y, and so may stand inside an average."""
+    every_sigma: bool = False
     name: str = ""
     """For a standard result, the words that the verdict shows if the proof uses it."""
 
@@ -23,9 +24,11 @@ class Scope:
     """Values that atoms take here. They do not reach inside averages."""
     results_used: set[str] = field(default_factory=set)
 
-    def knowing(self, comparison: Comparison, *, everywhere: bool = False, name: str = "") -> "Scope":
+    def knowing(
+        self, comparison: Comparison, *, everywhere: bool = False, every_sigma: bool = False, name: str = ""
+    ) -> "Scope":
         key = comparison.difference.opened().signed
-        fact = Fact(comparison.relation, everywhere or key.level < Level.Y, name)
+        fact = Fact(comparison.relation, everywhere or key.level < Level.Y, every_sigma, name)
         return replace(self, facts=self.facts | {key: [*self.facts.get(key, []), fact]})
 
     def having_proved(self, claim: Value, positive: bool, *, everywhere: bool = False) -> "Scope":

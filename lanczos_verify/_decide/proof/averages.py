@@ -153,7 +153,7 @@ class _Search:
                 for other in others:
                     terms = times(terms, self.means.of(sp.S.One, other))
                 factor = self._written(outer * first * sp.Mul(*map(getattr(names, self.mean), others)))
-                yield from multiples_of_zero(terms, self.mean, fact, lambda _, factor=factor: factor)  # type: ignore[misc]
+                yield from multiples_of_zero(terms, self.mean, fact, factor)
 
     def _positives(self, plan: _Plan) -> Iterator[Candidate]:
         """Yield products of facts that are positive, each times a power of σ."""

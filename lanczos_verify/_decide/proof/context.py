@@ -26,6 +26,7 @@ class Fact:
     """Whether it holds at every y."""
     proof: Step | None = field(default=None, compare=False)
     """For a fact that the checker does not know yet."""
+    every_sigma: bool = False
 
 
 @dataclass(frozen=True)

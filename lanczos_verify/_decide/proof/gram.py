@@ -6,15 +6,18 @@ the search starts again without them (facial reduction).
 """
 
 import time
+from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
+from functools import cache
 from typing import Any, TypeAlias
 
 import numpy as np
 import scipy.linalg
 from flint import fmpq, fmpq_mat
 from scipy import sparse
+from scipy.sparse.csgraph import connected_components
 
 from estimators.arguments import Floats
 
@@ -47,6 +50,39 @@ class Block:
 
 def gram_matrices(target: Terms, blocks: Sequence[Block], strict: bool, deadline: float) -> list[Matrix] | None:
     """Return one matrix for each block, or None if none were found. If `strict`, a positive block must take part."""
+    grams = [fmpq_mat(block.size, block.size) for block in blocks]
+    blocks = [replace(block, entry=cache(block.entry)) for block in blocks]
+    for terms, members in [(target, list(range(len(blocks))))] if strict else _independent_parts(target, blocks):
+        found = _solved(terms, [blocks[k] for k in members], strict, deadline)
+        if found is None:
+            return None
+        for k, gram in zip(members, found, strict=True):
+            grams[k] = gram
+    return grams
+
+
+def _independent_parts(target: Terms, blocks: Sequence[Block]) -> list[tuple[Terms, list[int]]]:
+    """Split the target and the blocks into parts that share no monomial, the smallest first."""
+    rows = {key: row for row, key in enumerate(target, start=len(blocks))}
+    links = [
+        (k, rows.setdefault(key, len(blocks) + len(rows)))
+        for k, block in enumerate(blocks)
+        for key in dict.fromkeys(
+            key for i, j in zip(*triangle(block.size), strict=True) for key in block.entry(int(i), int(j))
+        )
+    ]
+    size = len(blocks) + len(rows)
+    graph = sparse.coo_array((np.ones(len(links)), np.array(links, int).reshape(-1, 2).T), (size, size))
+    labels = connected_components(graph, directed=False)[1]
+    targets: dict[int, dict[Hashable, Any]] = defaultdict(dict)
+    for key, value in target.items():
+        if value:
+            targets[labels[rows[key]]][key] = value
+    parts = [(terms, np.flatnonzero(labels[: len(blocks)] == label).tolist()) for label, terms in targets.items()]
+    return sorted(parts, key=lambda part: len(part[1]))
+
+
+def _solved(target: Terms, blocks: Sequence[Block], strict: bool, deadline: float) -> list[Matrix] | None:
     # The target is one more block, so that the equations are homogeneous and every unknown is bounded.
     system = _System([Block(1, lambda *_: {key: -value for key, value in target.items()}), *blocks], strict, deadline)
     faces = system.live_faces()
@@ -133,9 +169,9 @@ class _System:
             if not self._is_promising(equations, guess, rows, columns, unknowns, found.sizes):
                 continue
             vector = {n: fmpq(int(np.round(value * denominator)), denominator) for n, value in enumerate(values)}
-            correction = _rows(pivots, rows).solve(_rows(residuals([vector]), rows)) if rows else None
-            for number, column in enumerate(columns):
-                vector[column] -= correction[number, 0]  # type: ignore[index]
+            corrections = _rows(pivots, rows).solve(_rows(residuals([vector]), rows)).entries() if rows else []
+            for column, correction in zip(columns, corrections, strict=True):
+                vector[column] -= correction
             if not any(residuals([vector]).entries()):
                 result = dict(_lifted(faces, unknowns, vector))
                 return [result.get(k, fmpq_mat(block.size, block.size)) for k, block in enumerate(self.blocks)]

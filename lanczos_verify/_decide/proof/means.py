@@ -32,12 +32,9 @@ def weights_of(value: sp.Expr) -> frozenset[int] | None:
         known = {X: 1, y: 1, sigma: 1, score: -1}
         weight = 0 if value.is_Rational else known.get(value, cumulant_order(value))
         return None if weight is None else frozenset([weight])
-    parts = list(map(weights_of, value.args))
-    if isinstance(value, sp.Abs) and value.has(X):
+    sets = [weights for weights in map(weights_of, value.args) if weights is not None]
+    if not sets or len(sets) < len(value.args) or (isinstance(value, sp.Abs) and value.has(X)):
         return None
-    if None in parts or not parts:
-        return None
-    sets: list[frozenset[int]] = parts  # type: ignore[assignment]
     if value.is_Add or isinstance(value, E):
         return frozenset().union(*sets)
     if value.is_Mul:

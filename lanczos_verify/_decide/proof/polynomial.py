@@ -95,7 +95,7 @@ class _Builder:
             if facts and facts[0].relation == "==":
                 for e in shifts:
                     times = self._monomial(e, room - e * self.is_share)
-                    yield from multiples_of_zero(_shifted(terms, e), None, facts[0], lambda _, m=times: m)  # type: ignore[misc]
+                    yield from multiples_of_zero(_shifted(terms, e), None, facts[0], times)
                 continue
             by_parity = defaultdict(list)
             for e in shifts:

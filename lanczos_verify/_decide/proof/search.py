@@ -1,6 +1,6 @@
 """The search for the proof of one comparison."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import replace
 
 import sympy as sp
@@ -44,8 +44,8 @@ class ProofSearch:
             goal = bare.normal(written)
             for context in self._contexts(bare, goal):
                 if relation == "==":
-                    above = prove(goal, context)
-                    below = above and prove(-goal, context)
+                    above = by_flow(goal, False, context) or prove(goal, context)
+                    below = above and (by_flow(-goal, False, context) or prove(-goal, context))
                     yield below and {"rule": "both", "above": above, "below": below}
                 else:
                     yield by_flow(goal, relation == ">", context)
@@ -54,8 +54,8 @@ class ProofSearch:
 
     def _contexts(self, bare: Context, goal: sp.Expr) -> Iterator[Context]:
         """Yield the context with more and more of the assumptions, since each one makes every problem larger."""
-        conditions = conditions_in(self.theorem.assumptions)
-        facts = [_squared(bare.fact(one.value, one.relation, everywhere=one.everywhere), bare) for one in conditions]
+        facts = _facts(self.theorem.assumptions, bare)
+        facts += [replace(fact, every_sigma=True) for fact in _facts(self.theorem.prior_facts, bare)]
         on_x = [fact for fact in facts if names.has_free_x(fact.value)]
         alone = [[fact] for fact in facts if fact not in on_x]
         at_one_y = [fact for fact in facts if not fact.value.has(names.E)]
@@ -70,10 +70,15 @@ class ProofSearch:
         if proof is None:
             return False
         try:
-            self.moments = check(self.theorem, {self.index: proof}).moments
+            self.moments = check(self.theorem, {self.index: proof}).needs.moments
         except Rejected:
             return False
         return True
+
+
+def _facts(assumptions: Iterable[str], context: Context) -> list[Fact]:
+    facts = (context.fact(one.value, one.relation, everywhere=one.everywhere) for one in conditions_in(assumptions))
+    return [_squared(fact, context) for fact in facts]
 
 
 def _squared(fact: Fact, context: Context) -> Fact:

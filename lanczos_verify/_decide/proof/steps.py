@@ -30,9 +30,10 @@ class Candidate:
     zero_sign: int = 0
 
 
-def multiples_of_zero(terms: Terms, mean: str | None, zero: Fact, times: Callable[[int], sp.Expr]) -> list[Candidate]:
+def multiples_of_zero(terms: Terms, mean: str | None, zero: Fact, times: sp.Expr) -> list[Candidate]:
     signed = {1: terms, -1: {key: -value for key, value in terms.items()}}
-    return [Candidate(Block(1, lambda *_, s=sign: signed[s]), [Factor(mean, [zero], times)], sign) for sign in signed]
+    factor = Factor(mean, [zero], lambda _: times)
+    return [Candidate(Block(1, lambda *_, s=sign: signed[s]), [factor], sign) for sign in signed]
 
 
 def sum_of_squares(

@@ -48,7 +48,7 @@ def _tactics(goal: sp.Expr) -> list[Tactic]:
         return []
     parts = set(leaves(goal))
     if _kinks(goal):
-        return [_known, _cases]
+        return [_known, _cases, _without_abs]
     if any(part.is_Pow and part.exp.is_negative and not part.is_number for part in parts):
         return [_known, _without_denominator]
     return [_known, _factors, _roots, _logarithms, _exponentials, _squares, _constants, under_the_mean, _cramer_rao]
@@ -163,12 +163,24 @@ def _roots(goal: sp.Expr, strict: bool, context: Context) -> Step | None:
     )
     if not without or any((part.exp - root.exp) % 1 for part in same):
         return None
-    for greater, lesser in ((with_root, -without), (without, -with_root)):
-        if (sign := prove(greater, replace(context, effort=0))) is not None:
-            powers = sp.expand(greater**root.exp.q, deep=False) - sp.expand(lesser**root.exp.q, deep=False)
-            if proof := prove(context.normal(powers), context, strict):
-                return _increasing(greater, lesser, root.exp.q, proof) | {"sign": sign}
-    return None
+    sides = ((with_root, -without), (without, -with_root))
+    return next(filter(None, (_raised(*pair, root.exp.q, strict, context) for pair in sides)), None)
+
+
+def _without_abs(goal: sp.Expr, strict: bool, context: Context) -> Step | None:
+    """Square both sides of |g| ≥ |h|, since a fact about a product says nothing of its factors case by case."""
+    terms = sorted(sp.Add.make_args(goal), key=lambda term: term.could_extract_minus_sign())
+    if len(terms) != 2 or not all(term.has(sp.Abs) for term in terms):
+        return None
+    return _raised(terms[0], -terms[1], 2, strict, context)
+
+
+def _raised(greater: sp.Expr, lesser: sp.Expr, power: int, strict: bool, context: Context) -> Step | None:
+    if (sign := prove(greater, replace(context, effort=0))) is None:
+        return None
+    powers = sp.expand(greater**power, deep=False) - sp.expand(lesser**power, deep=False)
+    proof = prove(context.normal(powers), context, strict)
+    return proof and _increasing(greater, lesser, power, proof) | {"sign": sign}
 
 
 def _logarithms(goal: sp.Expr, strict: bool, context: Context) -> Step | None:
@@ -282,7 +294,7 @@ def _cramer_rao(goal: sp.Expr, strict: bool, context: Context) -> Step | None:
     """Write the variance of Y as (1 + t)/fisher. Then t ≥ 0, so it is enough that no coefficient in t is negative."""
     spread, excess, precision = sp.Dummy(), sp.Dummy(), context.fact(fisher, ">", everywhere=True)
     polynomial = goal.xreplace({E(y**2): spread + E(y) ** 2}).as_poly(spread) if goal.has(E(y**2)) else None
-    if polynomial is None or polynomial.degree() < 2 or depends_on_y(goal):
+    if polynomial is None or polynomial.degree() < 1 or depends_on_y(goal):
         return None
     top, noise = polynomial.degree(), context.normal(sigma**4)
     powers = (part * (noise + excess) ** k * precision.value ** (top - k) for (k,), part in polynomial.terms())
@@ -300,8 +312,12 @@ def by_flow(goal: sp.Expr, strict: bool, context: Context) -> Step | None:
     """A goal that starts from 0 or more at snr = 0 holds if it grows with snr. The checker finds where it starts."""
     if context.fixed or depends_on_y(goal) or not goal.has(information) or strict:
         return None
-    steady = [fact for fact in context.facts if not depends_on_y(fact.value) and not _rate(fact.value, context)]
-    context = replace(context, facts=tuple(steady))
+    # Only with a bare information does the slope lose it, and only then has the goal a limit.
+    if (weight := goal.coeff(information).as_coeff_Mul()[1]).as_base_exp()[0] == sigma:
+        bare = context.normal(goal / weight)
+        fact = Fact(text_of(bare), bare, proof=by_flow(bare, strict, context))
+        return fact.proof and products([(sp.S.One, [fact, Fact(text_of(weight), weight)])])
+    context = replace(context, facts=tuple(fact for fact in context.facts if _is_steady(fact, context)))
     bases = [power.base for power in outside_averages(goal, sp.Pow) if not (power.exp.is_Integer and power.exp > 0)]
     needed = [
         base
@@ -313,6 +329,10 @@ def by_flow(goal: sp.Expr, strict: bool, context: Context) -> Step | None:
     if None in positive or (proof := prove(slope, context)) is None:
         return None
     return {"rule": "flow", "positive": [{"claim": f.text, "proof": f.proof} for f in positive if f], "proof": proof}
+
+
+def _is_steady(fact: Fact, context: Context) -> bool:
+    return fact.every_sigma or not (depends_on_y(fact.value) or _rate(fact.value, context))
 
 
 def _rate(value: sp.Expr, context: Context) -> sp.Expr:

@@ -59,6 +59,8 @@ class AmongAllPriors:
             deadline,
         )
         exact, score = self.objective.constraints.met(case.as_decimals()), self.objective(case, found.points)[0]
+        if score < 0:
+            return None
         place = f", y = {float(exact.y.item()):g}" if self.objective.needs_y else ""
         setting = f"{exact.prior_text()}, σ = {float(exact.sigma.item()):g}{place}"
         return f"{setting}, where floats leave a margin of {np.expm1(score):.1g} of the terms' size"
@@ -89,7 +91,7 @@ class UnderOnePrior:
 
     def round(self, deadline: float) -> Counterexample | None:
         sigma, y = next(self._settings, (None, None))
-        if sigma is None or self.question.prior is None:
+        if sigma is None or self.question.prior_text is None:
             return None
         self.tried += 1
         sign = by_enclosures(self.comparison, replace(self.question, sigma=sigma, y=y), deadline)
@@ -97,7 +99,7 @@ class UnderOnePrior:
             return None
         witness = y if y is not None else sign.witness
         for point in dict.fromkeys([*_shorter(witness), witness] if y is None else [witness]):
-            if found := confirmed(self.question, self.comparison, self.question.prior, sigma, point, deadline):
+            if found := confirmed(self.question, self.comparison, self.question.prior_text, sigma, point, deadline):
                 return found
         return None
 

@@ -97,6 +97,16 @@ GENUINE_AND_FORGED = {
         )
         for name, goal in (("variance", "snr*(1 - variance)/2"), ("mmse", "snr/2 - information"))
     ],
+    "an assumption taken for a fact about the prior": [
+        (
+            Theorem("snr/2 - information >= 0", **{kind: ("mmse <= 1",)}),
+            flow(squares(term([["1/2"]], facts=["1 - mmse"]))),
+        )
+        for kind in ("prior_facts", "assumptions")
+    ],
+    "the root of a square taken as what was squared": [
+        (Theorem(f"sqrt(y**2) == {side}"), {"rule": "identity", "zeros": []}) for side in ("abs(y)", "y")
+    ],
     "a negative constant": [(Theorem(f"pi >= {number}"), {"rule": "constant"}) for number in ("3.14", "3.15")],
     "squaring a negative side": [
         (
@@ -122,6 +132,28 @@ def test_a_forged_proof_is_rejected_where_its_genuine_twin_passes(name):
     with pytest.raises(Rejected) as rejection:
         check(false_theorem, {0: forged})
     assert "malformed" not in str(rejection.value)
+
+
+def stored(statement, proof, assume=()):
+    return lv.decide("1 > 0").to_dict() | {"statement": statement, "assume": assume, "certificate": [proof]}
+
+
+@pytest.mark.parametrize(
+    ("statement", "proof", "needed"),
+    [
+        # The first two are false at y = 0.
+        ("D(y*abs(y), y) > 0", squares(term([["2"]], facts=["abs(y)"])), "y != 0,"),
+        ("0*D((y*y**3)**(1/2), y) + y**4 > 0", fact("y**4"), "y**4 != 0,"),
+        ("0*E(1/kappa_1) + kappa_1**2 > 0", squares(term(basis=["kappa_1"])), "kappa_1 != 0 at every y,"),
+    ],
+)
+def test_what_a_proof_takes_for_granted_is_listed(statement, proof, needed):
+    assert any(line.startswith(needed) for line in lv.check_verdict(stored(statement, proof)).assumes)
+
+
+def test_a_range_of_y_cannot_pass_for_a_fact_at_every_y():
+    with pytest.raises(ValueError, match="at every y"):
+        lv.check_verdict(stored("E(y) >= 0", squares(term(mean="E", facts=["y"])), ["y + 0*kappa_1 >= 0"]))
 
 
 def places(node, path=()):

@@ -124,6 +124,12 @@ def test_the_fifth_derivative_conjecture_is_refuted_from_the_bare_statement():
         ("kappa_2 <= s", {"prior": "laplace(0, 1)"}, "holds"),
         ("kappa_2 <= s", {"prior": "student_t(3)", "sigma": 1}, "refuted"),
         ("mmse == s/(1 + s)", {"prior": "normal(0, 1)"}, "holds"),
+        ("information == log(1 + snr)/2", {"prior": "normal(0, 1)"}, "holds"),
+        ("information == log(1 + snr)/2", {"prior": "normal(0, 1.01)"}, "refuted"),
+        ("abs(kappa_1) <= abs(y)", {"prior": "laplace(0, 1)"}, "holds"),
+        ("abs(kappa_1) <= abs(y)", {"prior": "pam(2)"}, "refuted"),
+        ("s == 0.09", {"sigma": 0.3}, "holds"),
+        ("D(information/snr, snr) <= 0", {}, "holds"),
         ("kappa_3 == s*D(kappa_1, y, 2)", {"sigma": 1}, "holds"),
         ("mmse <= 2", {"sigma": "sqrt(2)"}, "holds"),
         ("mmse <= 4", {"sigma": (0, 2)}, "holds"),
@@ -140,8 +146,40 @@ def test_a_statement_about_one_prior_or_setting(statement, setting, outcome):
 
 def test_a_prior_that_breaks_an_assumption_is_no_counterexample():
     # The ends of the support meet the assumption, and the points between them do not.
-    verdict = lv.decide("kappa_2 >= 0.9", "1 == X**2", prior="uniform(-1, 1)", sigma=1, y=0, seconds=2)
+    verdict = lv.decide("kappa_2 >= 0.9", "1 == X**2", prior="mixture([uniform(-1, 1)])", sigma=1, y=0, seconds=2)
     assert verdict.outcome != "refuted"
+
+
+@pytest.mark.parametrize(
+    ("prior", "assume"), [("pam(2)", "X >= 0"), ("laplace(0, 1)", "abs(X) <= 9"), ("laplace(0, 1)", "variance <= 1")]
+)
+def test_a_prior_that_breaks_an_assumption_proves_nothing(prior, assume):
+    with pytest.raises(ValueError, match="breaks the assumption"):
+        lv.decide("kappa_1 >= 0", assume, prior=prior)
+
+
+def test_a_verdict_shows_its_setting_as_it_was_written():
+    verdict = lv.decide("kappa_2 <= 0.01", prior="discrete([0, 1, 3], [1, 1, 1])", sigma=0.3, y=0.5)
+    assert verdict.counterexample.setting == "discrete([0, 1, 3], [1, 1, 1]), σ = 0.3, y = 0.5"
+
+
+@pytest.mark.parametrize(
+    ("statement", "assume", "y"),
+    [
+        ("D(abs(y), y)**2 == 2", [], "0"),
+        # The posterior mean is positive at this y, but the assumption has no value far to the left.
+        ("E(X) >= 1", ["sqrt(kappa_1)**2 >= kappa_1"], "1"),
+    ],
+)
+def test_a_case_where_something_has_no_value_is_no_counterexample(statement, assume, y):
+    stored = lv.decide("kappa_2 <= s").to_dict() | {"statement": statement, "assume": assume}
+    stored["counterexample"] = {"prior": "pam(2)", "sigma": "1", "y": y}
+    assert lv.check_verdict(stored).outcome == "undecided"
+
+
+def test_averages_that_do_not_exist_do_not_cancel():
+    assert not lv.decide("variance + 1 >= variance", prior="cauchy(0, 1)", sigma=1, seconds=2)
+    assert "exists" in " ".join(lv.decide("E(1/f) + 1 >= E(1/f)", prior="pam(2)", sigma=1).assumes)
 
 
 def test_a_proof_is_not_used_for_a_prior_that_lacks_its_moments():
@@ -154,6 +192,7 @@ def test_a_verdict_lists_what_it_assumes():
     assumes = " ".join(lv.decide("1/mmse >= 1/variance + snr").assumes)
     assert all(part in assumes for part in ("mmse != 0", "variance != 0", "E|X|^2 is finite"))
     assert lv.decide("mmse <= s").assumes == ()
+    assert lv.decide("D(information, snr) == mmse/2").assumes == ("the information is finite",)
 
 
 def test_an_open_problem_is_undecided_and_says_what_was_tried():
@@ -185,6 +224,7 @@ def test_sympy_objects_are_statements_too():
         ({"statement": "X <= 1"}, "X stands outside"),
         ({"statement": "__import__('os').getpid() > 0"}, "has no meaning"),
         ({"statement": "mmse <= s", "assume": "kapa_2 <= s"}, "did you mean kappa_2"),
+        ({"statement": "kappa_1 >= E(X)", "assume": "y >= E(X)"}, "would have to hold at every y"),
         ({"statement": "mmse <= s", "sigma": -1}, "must be positive"),
         ({"statement": "mmse <= s", "y": (2, 1)}, "lower must be the smaller"),
         ({"statement": "mmse <= s", "y": (1, 2, 3)}, "a range as"),
