@@ -15,12 +15,11 @@ from pathlib import Path
 
 import numpy as np
 from measure import table
-from random_priors import KINDS, bounded, heavy_tailed, random_prior, scoring_points, simulate, skewed, unfamiliar
+from random_priors import KINDS, SEEDED, random_prior, scoring_points, simulate, weak
 
 import estimators as est
 
 ORDERS = [f"κ_{order}" for order in range(1, 5)]
-CONTINUOUS = [skewed, bounded, heavy_tailed, unfamiliar]
 
 
 def trials(count, priors, replicates, kinds=KINDS):
@@ -90,27 +89,38 @@ def error_against_count(priors, replicates):
     table(["n", *(f"error of {order}" for order in ORDERS)], map(row, [100, 1000, 10_000, 100_000, 1_000_000]))
 
 
-def coverage(count, priors, replicates):
-    def measures(kind):
-        for (at, weights, truth), x, y in trials(count, priors, replicates, [kind]):
-            fit = est.fit(y, 1.0)
-            lower, upper = fit.interval(y)
-            covered = (lower <= x) & (x <= upper)
-            weights, truth, (below, above) = weights[::4] / weights[::4].sum(), truth[:, ::4], fit.band(at[::4])
-            inside = ((below <= truth) & (truth <= above)) @ weights
-            yield covered.mean(), covered[y.argmax()], *inside, np.mean(upper - lower), *((above - below) @ weights)
+def intervals(count, priors, replicates):
+    """Score each prior on its own. The weak effects lie about 3, so that no interval gains by reaching the null."""
 
-    means = {kind: np.mean(list(measures(kind)), axis=0) for kind in KINDS}
-    rows = {kind.__name__.replace("_", " "): mean for kind, mean in means.items()}
-    rows["the four continuous kinds"] = np.mean([means[kind] for kind in CONTINUOUS], axis=0)
-    rows["all"] = np.mean(list(means.values()), axis=0)
+    def measures(kind, index, replicate):
+        x, y = simulate(random_prior(kind, index), count, [SEEDED.index(kind), index, replicate])
+        shift, scored = 3 * (kind is weak), [*range(min(count, 1000)), y.argmax()]
+        lower, upper = np.subtract(est.fit(y + shift, 1.0).interval(y[scored] + shift), shift)
+        covered = (lower <= x[scored]) & (x[scored] <= upper)
+        return covered[:-1].mean(), covered[-1], np.mean(upper - lower)
+
+    def row(kind):
+        by_prior = np.mean([[measures(kind, index, r) for r in range(replicates)] for index in range(priors)], axis=1)
+        coverage, at_largest, width = by_prior.T
+        shares = (f"{share:.1%}" for share in (coverage.min(), coverage.mean(), at_largest.mean()))
+        return kind.__name__.replace("_", " "), *shares, f"{width.mean():.2f}"
+
+    header = f"n = {count:,}: coverage of 95% intervals", "worst prior", "mean", "at the largest y", "width, σ = 1"
+    table(header, map(row, SEEDED))
+
+
+def bands(count, priors, replicates):
+    def measures(kind):
+        for (at, weights, truth), _, y in trials(count, priors, replicates, [kind]):
+            weights, truth = weights[::4] / weights[::4].sum(), truth[:, ::4]
+            below, above = est.fit(y, 1.0).band(at[::4])
+            yield ((below <= truth) & (truth <= above)) @ weights, (above - below) @ weights
+
+    rows = {kind.__name__.replace("_", " "): np.mean(list(measures(kind)), axis=0) for kind in KINDS}
+    rows["all"] = np.mean(list(rows.values()), axis=0)
     table(
-        [f"n = {count:,}: coverage at 95%", "interval", "at the largest y", *(f"band of {order}" for order in ORDERS)],
-        [[name, *(f"{share:.1%}" for share in mean[:6])] for name, mean in rows.items()],
-    )
-    table(
-        [f"n = {count:,}: mean width, σ = 1", "interval", *(f"band of {order}" for order in ORDERS)],
-        [[name, *mean[6:].round(2)] for name, mean in rows.items()],
+        [f"n = {count:,}: coverage (and width) of 95% bands", *ORDERS],
+        [[name, *(f"{share:.1%} ({width:.2f})" for share, width in means.T)] for name, means in rows.items()],
     )
 
 
@@ -122,4 +132,6 @@ if __name__ == "__main__":
     for count in (1000, 10_000):
         beside_peers(count, *((10, 4) if full else (5, 2)))
     error_against_count(*((10, 3) if full else (2, 2)))
-    coverage(1000, *((10, 6) if full else (10, 2)))
+    for count in (1000, 20_000) if full else (1000,):
+        intervals(count, *((10, 8) if full else (10, 3)))
+    bands(1000, *((10, 6) if full else (10, 1)))

@@ -28,7 +28,7 @@ data <- matrix(readBin(commandArgs(TRUE)[1], "double", 2 * as.numeric(commandArg
 fit <- function(rows) ashr::ash(data[rows, 1], data[rows, 2], mixcompdist = "normal", outputlevel = "fitted_g")
 invisible(fit(1:100))
 before <- sum(gc(reset = TRUE)[, 2])
-times <- replicate(if (nrow(data) > 1e5) 1 else 2, system.time(fit(seq_len(nrow(data))))[["elapsed"]])
+times <- replicate(if (nrow(data) > 1e5) 1 else if (nrow(data) > 1e4) 2 else 4, system.time(fit(seq_len(nrow(data))))[["elapsed"]])
 peak <- gc()
 cat(min(times), sum(peak[, ncol(peak)]) - before)
 """
@@ -70,7 +70,7 @@ def fitting(most_for_ashr):
         for count in 10**4, 10**5, 10**6:
             y, sigma = simulate(count, unequal)
             jobs = [partial(est.fit, y, sigma, method) for method in METHODS]
-            times, peer = best_times(*jobs, repeats=2, budget=5), ["not run"] * 3
+            times, peer = best_times(*jobs, repeats=4, budget=3), ["not run"] * 3
             if count <= most_for_ashr:
                 time, memory = ashr(y, sigma)
                 peer = [duration(time), f"{memory:.0f} MB", f"{time / times[0]:.1f}×"]
@@ -81,6 +81,24 @@ def fitting(most_for_ashr):
                 f"{megabytes(jobs[0]):.0f} MB",
                 *peer,
             )
+
+
+def growth():
+    """Priors with components in proportion to the rows, where visiting every pair would be quadratic."""
+
+    def clusters(count):
+        y = 1000.0 * (np.arange(count) // 30) + np.random.default_rng(0).normal(size=count)
+        est.fit(y, 1.0).posterior(y)
+
+    def wide(count):
+        est.fit(np.random.default_rng(0).normal(0, 1e4, count), 1.0, est.Npmle())
+
+    for name, job, count in (
+        ("Fit and posterior, far clusters of 30 rows", clusters, 3000),
+        ("`Npmle`, signal 1e4 times the noise", wide, 10_000),
+    ):
+        few, many = seconds(partial(job, count)), seconds(partial(job, 10 * count))
+        yield name, f"{count:,}", duration(few), duration(many), f"{many / few:.1f}×"
 
 
 def binning():
@@ -136,6 +154,7 @@ if __name__ == "__main__":
         ["rows", "σ", *names, "default's memory", "ashr", "ashr's memory", "ashr / default"],
         fitting((10**6 if long else 10**5) if has_ashr() else 0),
     )
+    table(["job", "rows", "time", "ten times the rows", "ratio"], growth())
     table(["binned against unbinned", "σ", "κ₁", "κ₂", "κ₃", "κ₄", "in standard errors"], binning())
     table(
         ["posteriors", "σ", "a row, exact", "a row, streamed", "cumulants' error", "interval's", "sign rate's"],

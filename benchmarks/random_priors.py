@@ -154,8 +154,22 @@ def weak(rng, index):
     ][index % 9]
 
 
+def spike_and_slab(rng, index):
+    """A null amid a normal slab, or two: what most users of empirical Bayes expect."""
+    sd, share = between(rng, 1, 5), between(rng, 0.03, 0.6)
+    wide = rng.uniform(0.1, 0.5) if index % 3 == 2 else 0
+    return GaussianMixture([1 - share, share * (1 - wide), share * wide], np.zeros(3), [0, sd**2, (3 * sd) ** 2])
+
+
+def peaks(rng, index):
+    """Several peaks at irregular places: of one width, of widths that differ, or atoms."""
+    size, sd = rng.integers(3, 9), between(rng, 0.3, 1.2)
+    sds = sd * [np.ones(size), np.ones(size), rng.lognormal(0, 0.4, size), np.zeros(size)][index % 4]
+    return GaussianMixture(rng.dirichlet(np.full(size, 3.0)), np.cumsum(rng.uniform(2.5, 7, size)), sds**2)
+
+
 KINDS = [skewed, bounded, heavy_tailed, lattice, null_and_alternative, mixed, unfamiliar]
-SEEDED = [*KINDS, weak]
+SEEDED = [*KINDS, weak, spike_and_slab, peaks]
 
 
 def random_prior(kind, index):

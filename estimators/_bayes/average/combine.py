@@ -103,9 +103,9 @@ class Average:
     def placed(self, mode: Mode) -> Gaussians:
         return mode.gaussians.widened(location_doubt(mode, self.frame, self.sketch))
 
-    def draws(self, rng: np.random.Generator) -> list[Gaussians]:
+    def draws(self, rng: np.random.Generator, power: float = tuned.BAND_POWER) -> list[Gaussians]:
         """Return priors drawn from the posterior over candidates and their parameters."""
-        weights = softmax([tuned.BAND_POWER * mode.log_weight for mode in self.modes])
+        weights = softmax([power * mode.log_weight for mode in self.modes])
         counts = np.diff(np.round(DRAWS * np.cumsum(weights)), prepend=0).astype(int)
         draws = []
         for mode, count in zip(self.modes, counts, strict=True):

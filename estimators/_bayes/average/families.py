@@ -7,9 +7,9 @@ from .family import Family
 from .growing import Growing
 from .lattices import Counts, FreeLattice, LongLattice, ShortLattice
 from .named import Concentric, NullAndNormal, NullAndSkewed, NullBetweenNormals, Point, Skewed, Symmetric
-from .splines import END_POWERS, ORDERS, WAVES, NullAndSpline, OneEdge, Spline, TwoEdges
+from .splines import END_POWERS, ORDERS, WAVES, Decades, NullAndSpline, OneEdge, Spline, TwoEdges
 
-SMOOTHEST = 1.2  # A spline's roughness, at which it has about two bends across the data.
+SMOOTHEST = 1.2  # A spline's roughness, at which it has about two turning points across the data.
 
 ALWAYS: list[Family] = [
     Point("point"),
@@ -35,6 +35,7 @@ ALWAYS: list[Family] = [
     TwoEdges("bounded spline", logits=np.vstack([0.7 * END_POWERS, 1.5 * WAVES / ORDERS**1.5])),
     OneEdge("edged spline"),
     Spline("spline", roughnesses=(SMOOTHEST,)),
+    Decades("decades"),
     Growing("normals", seed="normal", part=laws.NORMAL),
     Concentric("nested normals", laws.NORMAL, laws.NORMAL),
     Concentric("null within normal", laws.ATOM, laws.NORMAL),
@@ -54,9 +55,9 @@ ALWAYS: list[Family] = [
 FINE_DETAIL: list[Family] = [
     Growing("like normals", seed="normal", part=laws.NORMAL, one_scale=True, hints="normals"),
     Growing("atoms", seed="point", part=laws.ATOM, hints="like normals"),
-    ShortLattice("even lattice"),
-    ShortLattice("binomial", binomial=True),
-    FreeLattice("free lattice"),
+    ShortLattice("even lattice", pays_by_the_part=True),
+    ShortLattice("binomial", binomial=True, pays_by_the_part=True),
+    FreeLattice("free lattice", pays_by_the_part=True),
     Counts("Poisson", (1,), origin=lambda k, logs: 0.7 * k - logs, freedom=lambda k, logs: [0.8 * k]),
     Counts("geometric", (0,), origin=lambda k, logs: -0.7 * k, freedom=lambda k, logs: [0.4 * k]),
     Counts("counts", (1, 0), origin=lambda k, logs: -logs / 2, freedom=lambda k, logs: [0.7 * k, (k - logs) / 2]),

@@ -46,9 +46,13 @@ class Family(ABC):
     guides: bool = field(default=False, kw_only=True)
     """Whether later climbs start from its modes. If not, a losing climb is cut shorter."""
 
+    pays_by_the_part: bool = field(default=False, kw_only=True)
+    """Whether its odds fall with the number of parts. That is for families which try many sizes."""
+
     @abstractmethod
     def candidates(self, found: Findings) -> Iterator[Candidate]:
         """Yield the candidates worth fitting. Each one's mode is in `found` before the next is asked for."""
 
     def log_odds(self, parts: int) -> float:
-        return tuned.LOG_ODDS.get(self.name, 0.0) - tuned.COST_OF_A_PART.get(self.name, 0.0) * max(parts - 2, 0)
+        cost = tuned.COST_OF_A_PART[self.name] if self.pays_by_the_part else 0.0
+        return tuned.LOG_ODDS[self.name] - cost * max(parts - 2, 0)

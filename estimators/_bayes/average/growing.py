@@ -34,6 +34,7 @@ class Growing(Family):
     hints: str | None = None
     """An earlier family that holds this one. Its mode with as many parts is one more start."""
     guides: bool = field(default=True, kw_only=True)
+    pays_by_the_part: bool = field(default=True, kw_only=True)
 
     def candidates(self, found: Findings) -> Iterator[Candidate]:
         mode, gains = found.last(self.seed), []

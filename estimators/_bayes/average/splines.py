@@ -31,6 +31,12 @@ PADDING = 1.3  # The cosine series spans a longer stretch, so that the curve nee
 NULL_LOGIT_MEAN, NULL_LOGIT_SD = 1, 2  # Against all the normals together.
 LEAST_GAIN = 1  # In log weight, for a rougher curve to be worth trying.
 
+# Across decades, the grid is even in asinh(x/core) about the densest rows, and the core is their width.
+DENSEST_SHARE = 0.1
+LEAST_DECADES_RATIO = 30  # Of the spread to that core. Below it, the other splines resolve the densest rows.
+DECADES_STEP = 0.6  # Four normals to a decade.
+DECADES_WAVE_SD = 2  # Of the slowest wave. Dividing it by each wave's order makes the curve a random walk.
+
 # With edges, the grid is even in these angles, so it is finest at an edge.
 STEP = np.pi / 24
 ANGLES = np.arange(STEP / 2, np.pi, STEP)
@@ -76,6 +82,27 @@ class NullAndSpline(Family):
         logits = np.vstack([np.column_stack([logits, np.zeros(len(logits))]), NULL_LOGIT_SD * null])
         freedom = {LOGIT: logits, LOCATION: CENTRE_SD * found.frame.spread * null}
         yield Candidate([NORMAL] * len(curve) + [ATOM], origin, freedom, [start])
+
+
+class Decades(Family):
+    """A density that is nearly even in log |x − centre|, as of sizes that run from the noise to millions of times it."""
+
+    def candidates(self, found: Findings) -> Iterator[Candidate]:
+        order = np.argsort(found.nodes.y)
+        y, before = found.nodes.y[order], np.cumsum(found.nodes.weight[order]) - found.nodes.weight[order] / 2
+        starts = np.linspace(0, 1 - DENSEST_SHARE, round(4 / DENSEST_SHARE))
+        ends = np.interp([starts, starts + DENSEST_SHARE], before / found.frame.count, y)
+        lower, upper = ends[:, np.diff(ends, axis=0).argmin()]
+        centre, core = (lower + upper) / 2, max(upper - lower, 1.0)
+        if found.frame.spread > LEAST_DECADES_RATIO * core:
+            first, last = np.arcsinh((y[[0, -1]] - centre) / core)
+            grid = np.arange(first, last + DECADES_STEP, DECADES_STEP)
+            orders = np.arange(1, len(grid) // 2 + 1)[:, None]
+            waves = DECADES_WAVE_SD / orders * np.cos(np.pi * orders * np.linspace(0, 1, len(grid)))
+            origin = settings_of(
+                0.0, centre + core * np.sinh(grid), np.log(OVERLAP * core * DECADES_STEP * np.cosh(grid))
+            )
+            yield Candidate([NORMAL] * len(grid), origin, {LOGIT: waves, LOCATION: np.full((1, len(grid)), core)})
 
 
 def _curve(frame: Frame, roughness: float) -> tuple[Floats, Floats]:

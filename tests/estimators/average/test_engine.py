@@ -150,5 +150,9 @@ def test_the_listed_families_are_tried_and_have_odds():
     y = np.sort(3.0 * rng.poisson(1.2, 1000) - 3 + rng.standard_normal(1000))
     frame = Frame.of(WeightedSample(y, np.ones(1000), np.ones(1000)))
     modes = search(frame, sketch(frame, nodes_of(y - frame.centre), 100, sigma_ratio=2), brief=False)
-    assert {mode.family for mode in modes} == {family.name for family in ALWAYS + FINE_DETAIL} - {"long lattice"}
-    assert {*tuned.LOG_ODDS, *tuned.COST_OF_A_PART} <= {family.name for family in ALWAYS + FINE_DETAIL}
+    assert {mode.family for mode in modes} == {family.name for family in ALWAYS + FINE_DETAIL} - {
+        "long lattice",
+        "decades",
+    }
+    assert set(tuned.LOG_ODDS) == {family.name for family in ALWAYS + FINE_DETAIL}
+    assert set(tuned.COST_OF_A_PART) == {family.name for family in ALWAYS + FINE_DETAIL if family.pays_by_the_part}
