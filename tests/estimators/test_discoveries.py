@@ -114,7 +114,9 @@ def test_a_new_row_far_from_pure_noise_is_not_taken_for_a_null():
 def test_the_sd_agrees_with_the_interval_when_the_fitted_prior_is_a_point(method):
     y, sigma = np.array([25.0, 9, -2, 6, 0, 2, 17, 11]), np.array([14.0, 10, 15, 12, 9, 11, 10, 17])
     found = est.fit(y, sigma, method).posterior(y, sigma=sigma)
-    np.testing.assert_allclose(found.upper - found.lower, 4 * found.sd, rtol=0.2)
+    # The sd is measured from the mean, which need not be the interval's middle.
+    spread = np.hypot((found.upper - found.lower) / 4, (found.upper + found.lower) / 2 - found.mean)
+    np.testing.assert_allclose(spread, found.sd, rtol=0.2)
 
 
 def test_one_very_precise_row_does_not_narrow_the_others():

@@ -15,6 +15,9 @@ AT = np.linspace(-2, 6, 9)
 
 # A shift of 1e8 rounds at 1.5e-8, and the optimisers pass rounding errors on.
 TOLERANCE = 1e-6
+# A band's draws stop short of their modes, so rounding is not damped. This is 1% of a band's Monte Carlo error, which
+# is a sixth of a posterior sd of about 0.06 for 256 draws.
+BAND_ROWS, BAND_TOLERANCE = [6, 7], 1e-4
 
 pytestmark = [
     pytest.mark.filterwarnings("ignore::estimators.ModelWarning"),
@@ -43,7 +46,9 @@ def results(method, noise, shift=0.0, scale=1.0):
 
 @pytest.mark.parametrize(("shift", "scale"), [(1e8, 1.0), (0.0, -4.0), (0.0, 1e-8), (3e7, 1e8)])
 def test_affine_law(method, noise, shift, scale):
-    np.testing.assert_array_less(abs(results(method, noise, shift, scale) - results(method, noise)), TOLERANCE)
+    changes = abs(results(method, noise, shift, scale) - results(method, noise))
+    np.testing.assert_array_less(np.delete(changes, BAND_ROWS, axis=0), TOLERANCE)
+    np.testing.assert_array_less(changes[BAND_ROWS], BAND_TOLERANCE)
 
 
 def test_order_of_rows_does_not_matter(method, noise):

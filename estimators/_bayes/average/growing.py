@@ -18,7 +18,6 @@ MOST_PARTS = 24  # The cost of a search grows as the cube of this. Splines and l
 SITES = 48  # Places tried for a new part, and then its shares, beside that of one row.
 SHARES = (0.005, 0.05)
 SPLIT = settings_of(-0.7, [-0.7, 0.7], -0.3)  # Two halves that keep a normal's share and, nearly, its variance.
-HOPELESS_HINT = 5 * MARGIN  # If the wider family trails by this much, this size is only a step to the next.
 HOPELESS_LOSS = 1.5  # A part that loses this much log weight has found nothing, so the next will not either.
 OPTIMISM = 3  # Later gains are taken to be at most this many times a geometric series through the recent ones.
 DEEPEST, HIGHEST = -60, 1e30  # Keep exponents and ratios in the range of float32, whose exp and log are faster.
@@ -40,10 +39,8 @@ class Growing(Family):
         mode, gains = found.last(self.seed), []
         best = mode.log_weight
         while mode.parts < MOST_PARTS:
-            hints = [hint for hint in found.of(self.hints) if hint.parts == mode.parts + 1]
-            starts = [hint.settings for hint in hints]
-            if not hints or hints[0].log_weight > found.best - HOPELESS_HINT:
-                starts = [self._added(mode, found), self._split(mode), *starts]
+            hints = [hint.settings for hint in found.of(self.hints) if hint.parts == mode.parts + 1]
+            starts = [self._added(mode, found), self._split(mode), *hints]
             yield mixture(found.frame, [*mode.candidate.laws, self.part], starts, one_scale=self.one_scale)
             mode = found.last(self.name)
             gains.append(mode.log_weight - best)

@@ -60,6 +60,7 @@ def test_the_error_keeps_falling_past_where_any_small_family_fits():
         (atoms(-3.0 * np.arange(20), stats.poisson.pmf(np.arange(20), 3)), "Poisson"),
         (atoms(5.0 * np.arange(30), np.ones(30)), "long lattice"),
         (est.GaussianMixture([4, 1], [1, 1], [0, 25]), "null within normal"),
+        (est.GaussianMixture([2, 1, 3, 2, 2, 1], [0, 7, 11, 18, 22, 29], np.full(6, 0.2)), "like normals"),
     ],
 )
 def test_the_planted_family_leads(prior, family):
