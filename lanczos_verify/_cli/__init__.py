@@ -39,7 +39,7 @@ class Commands(click.Group):
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="lanczos-verify")
 def cli() -> None:
-    """Posterior cumulants of X from Y = X + Gaussian noise: checked theory, certified values and estimates."""
+    """For Y = X + Gaussian noise: decide statements, check the theory, certify values and estimate posteriors."""
 
 
 def main() -> NoReturn:
