@@ -28,7 +28,8 @@ data <- matrix(readBin(commandArgs(TRUE)[1], "double", 2 * as.numeric(commandArg
 fit <- function(rows) ashr::ash(data[rows, 1], data[rows, 2], mixcompdist = "normal", outputlevel = "fitted_g")
 invisible(fit(1:100))
 before <- sum(gc(reset = TRUE)[, 2])
-times <- replicate(if (nrow(data) > 1e5) 1 else if (nrow(data) > 1e4) 2 else 4, system.time(fit(seq_len(nrow(data))))[["elapsed"]])
+repeats <- if (nrow(data) > 1e5) 1 else if (nrow(data) > 1e4) 2 else 4
+times <- replicate(repeats, system.time(fit(seq_len(nrow(data))))[["elapsed"]])
 peak <- gc()
 cat(min(times), sum(peak[, ncol(peak)]) - before)
 """

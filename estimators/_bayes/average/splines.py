@@ -85,7 +85,7 @@ class NullAndSpline(Family):
 
 
 class Decades(Family):
-    """A density that is nearly even in log |x − centre|, as of sizes that run from the noise to millions of times it."""
+    """A density that is nearly even in log |x − centre|, as of sizes from the noise to millions of times it."""
 
     def candidates(self, found: Findings) -> Iterator[Candidate]:
         order = np.argsort(found.nodes.y)
