@@ -29,6 +29,7 @@ from estimators.arguments import (
     positive_number,
     refuse_column,
     require,
+    same_index,
     whole_number,
 )
 
@@ -102,6 +103,7 @@ class PriorFit(Fit):
         covariates: Any = None,
     ) -> Floats:
         """Return P(X > above | y), or P(X < below | y), to relative precision. With neither, `above` is 0."""
+        same_index(at=at, sigma=sigma, above=above, below=below)
         rows = self._rows(at, sigma, df, covariates)
         if below is None:
             bound = -_bound("above", 0.0 if above is None else above, rows.y)
@@ -139,8 +141,7 @@ class PriorFit(Fit):
         covariates: Any = None,
     ) -> tuple[Floats, Floats]:
         """Return an equal-tailed interval for X, stretched to `null` unless the false sign rate is below its tail."""
-        tail, rows = _tail(level), self._rows(at, sigma, df, covariates)
-        bound = _null(null, rows.y)
+        tail, (rows, bound) = _tail(level), self._rows_and_null(at, sigma, df, covariates, null)
         return reaching_null(
             *self.equal_tails(rows, tail), self._discoveries.rates(rows, bound).false_sign, tail, bound
         )
@@ -149,15 +150,13 @@ class PriorFit(Fit):
         self, at: ArrayLike, null: ArrayLike = 0.0, *, sigma: Column = None, df: Column = None, covariates: Any = None
     ) -> Floats:
         """Return min(P(X ≤ null | y), P(X ≥ null | y)): the chance that the likelier sign of X − null is wrong."""
-        rows = self._rows(at, sigma, df, covariates)
-        return self._discoveries.rates(rows, _null(null, rows.y)).false_sign
+        return self._discoveries.rates(*self._rows_and_null(at, sigma, df, covariates, null)).false_sign
 
     def null_probability(
         self, at: ArrayLike, null: ArrayLike = 0.0, *, sigma: Column = None, df: Column = None, covariates: Any = None
     ) -> Floats:
         """Return P(X = null | y), the local false discovery rate."""
-        rows = self._rows(at, sigma, df, covariates)
-        return self._discoveries.rates(rows, _null(null, rows.y)).null
+        return self._discoveries.rates(*self._rows_and_null(at, sigma, df, covariates, null)).null
 
     def null_share(self, null: float = 0.0) -> float:
         """Return the largest share of rows with X = null that the data allow."""
@@ -179,8 +178,7 @@ class PriorFit(Fit):
         With a null for each row, the lists are those of the fitted rows against the median null.
         """
         order, tail = cumulant_order(order), _tail(level)
-        rows = self._rows(at, sigma, df, covariates)
-        bound = _null(null, rows.y)
+        rows, bound = self._rows_and_null(at, sigma, df, covariates, null)
         cumulants, (mean, variance) = self._fitted.cumulants(rows, order), self._predictive[0].cumulants(rows, 2)
         rates, lists = self._discoveries.rates(rows, bound), self._discoveries.lists(float(np.median(bound)))
         false_sign = rates.false_sign
@@ -307,6 +305,16 @@ class PriorFit(Fit):
         if covariates is not None:
             raise ValueError("this fit was made without covariates; leave them out, or pass them to fit as well")
         return self.noise.rows(at, sigma, df)
+
+    def _rows_and_null(
+        self, at: ArrayLike, sigma: Column, df: Column, covariates: object, null: ArrayLike
+    ) -> tuple[Rows, Floats]:
+        same_index(at=at, sigma=sigma, null=null)
+        rows = self._rows(at, sigma, df, covariates)
+        bound = _null(null, rows.y)
+        if bound.shape not in ((), rows.y.shape):  # One point against several nulls.
+            rows = self._rows(np.full(bound.shape, rows.y), sigma, df, covariates)
+        return rows, bound
 
 
 def _tail(level: float) -> float:

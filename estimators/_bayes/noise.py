@@ -39,7 +39,7 @@ class Noise:
         y, noise = broadcast_noise(finite_array("at", observed("at", at, noise)), noise)
         if df is None:
             return Rows(y, blurred(noise, self.rounding))
-        degrees = df_array(df)
+        degrees = df_array(df, noise)
         try:
             y, noise, degrees = np.broadcast_arrays(y, noise, degrees)
         except ValueError:

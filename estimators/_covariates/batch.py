@@ -39,7 +39,7 @@ class Records:
         same_index(y=batch.y, sigma=batch.sigma, df=batch.df, **labelled(given))
         y = observations(batch.y)
         sigma = method.checked_sigma(batch.sigma, len(y))
-        df = None if batch.df is None else df_array(batch.df)
+        df = None if batch.df is None else df_array(batch.df, sigma)
         columns = {name: read_column(name, values) for name, values in given.items()}
         lengths = {f"covariates[{name!r}]": len(column) for name, column in columns.items()}
         for name, length in (lengths | ({"df": df.size} if df is not None and df.ndim else {})).items():

@@ -44,7 +44,7 @@ class Summary:
     ) -> "Summary":
         """With `moderate` off, sigma and df are already the scale and the degrees of freedom of Student noise."""
         width, estimated = bin_width(widest_bin), None
-        degrees = None if df is None else df_array(df)
+        degrees = None if df is None else df_array(df, sigma)
         if degrees is not None and degrees.ndim:
             if degrees.shape != y.shape:
                 raise ValueError(

@@ -1,0 +1,52 @@
+"""Where the options of a fit meet: df, covariates, a null for each row, and rows that say nothing."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import estimators as est
+
+RNG = np.random.default_rng(0)
+DOSE = RNG.normal(size=200)
+SE = np.sqrt(RNG.chisquare(4, 200) / 4)
+Y = DOSE + RNG.normal(0, 1.5, 200)
+
+
+@pytest.fixture(scope="module", params=[False, True], ids=["df", "df and covariates"])
+def fit_and_row(request):
+    fit = est.fit(Y, SE, est.NormalPrior(), df=4, covariates=DOSE if request.param else None)
+    return fit, {"sigma": 1.0, "covariates": [0.5] if request.param else None}
+
+
+@pytest.mark.parametrize(
+    ("call", "name"),
+    [
+        *((call, "null") for call in ("posterior", "interval", "false_sign_rate", "null_probability")),
+        *(("tail_probability", side) for side in ("above", "below")),
+    ],
+)
+def test_a_bound_with_another_index_is_refused(fit_and_row, call, name):
+    fit, row = fit_and_row
+    at, bound = pd.Series([1.0, 2.0]), pd.Series([0.0, 3.0], index=[1, 0])
+    with pytest.raises(ValueError, match=f"at and {name} have different indexes"):
+        getattr(fit, call)(at, **{name: bound}, **row)
+
+
+def test_one_point_against_several_nulls_makes_a_table(fit_and_row):
+    fit, row = fit_and_row
+    one, repeated = (pd.DataFrame(fit.posterior(at, null=[0, 1], **row).to_dict()) for at in (2.0, [2.0, 2.0]))
+    pd.testing.assert_frame_equal(one, repeated)
+
+
+@pytest.mark.parametrize("covariates", [None, DOSE])
+def test_a_row_that_says_nothing_needs_no_df(covariates):
+    y, se, df = np.append(np.nan, Y[1:]), np.append(np.inf, SE[1:]), np.append(np.nan, np.full(199, 4.0))
+    results = [
+        est.fit(y, se, est.NormalPrior(), df=given, covariates=covariates).cumulants(
+            y, sigma=se, df=given, covariates=covariates
+        )
+        for given in (df, np.full(200, 4.0))
+    ]
+    np.testing.assert_array_equal(*results)
+    with pytest.raises(ValueError, match=r"df\[0\] is nan"):
+        est.fit(Y, SE, df=df, covariates=covariates)
