@@ -1,5 +1,6 @@
 """The null models of one fit, and the lists of its rows under each."""
 
+import warnings
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
@@ -8,6 +9,7 @@ import numpy as np
 from estimators._bayes.lists import ListCurve
 from estimators._bayes.null import NullModel, Rates
 from estimators._bayes.rounding import blurred, spread_out
+from estimators._interface.fit import ModelWarning
 from estimators._mixture.noisy import Rows
 from estimators._summary.histogram import HISTOGRAM_WIDTH, IRRATIONAL
 from estimators._summary.sample import WeightedSample
@@ -16,6 +18,9 @@ from estimators.arguments import Floats
 MOST_NULLS = 64
 """A call with more distinct nulls groups them. Each row then meets its group's model, moved to its own null."""
 LISTED_NODES = 1 << 13
+BASELINE_SCORE = 4.5
+"""A correlation of this many standard errors arises by chance in about one call of 100,000."""
+_CALLER_OF_METHOD = 4  # Frames from the warning up to the user's call.
 
 
 @dataclass(frozen=True)
@@ -71,6 +76,19 @@ class Discoveries:
         rates = self.model(null).rates(Rows(nodes.y, blurred(nodes.sigma, self._rounding), nodes.df))
         by_sign, by_null = (ListCurve.of(rate, nodes.weight, tied=tied) for rate in (rates.false_sign, rates.null))
         return Lists(by_sign, by_null, is_exact=listed is not None)
+
+
+def warn_of_baselines(y: Floats, null: Floats) -> None:
+    """A null for each row must say nothing of its true value, since the fit never saw it. A baseline does."""
+    if not null.ndim or not np.ptp(null) or not np.ptp(y):
+        return
+    ranks = [np.unique(column.ravel(), return_inverse=True)[1] for column in (y, null)]
+    if abs(np.corrcoef(ranks)[0, 1]) * np.sqrt(y.size) > BASELINE_SCORE:
+        message = (
+            "the observations follow their nulls, which the fit never saw, so the error rates can be far too low. "
+            "If each null is its row's baseline, fit y - null and leave null at 0"
+        )
+        warnings.warn(message, ModelWarning, stacklevel=_CALLER_OF_METHOD)
 
 
 def _dithered(nodes: WeightedSample) -> WeightedSample:

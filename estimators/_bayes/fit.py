@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from estimators import limits
 from estimators._bayes import describe
 from estimators._bayes.band import cumulant_band
-from estimators._bayes.discoveries import Discoveries, Lists
+from estimators._bayes.discoveries import Discoveries, Lists, warn_of_baselines
 from estimators._bayes.method import PriorEstimate, PriorMethod, SavedMethod
 from estimators._bayes.noise import Noise
 from estimators._bayes.null import NullModel
@@ -175,12 +175,13 @@ class PriorFit(Fit):
     ) -> Posterior:
         """Return the cumulants, the sd, the interval, and the error rates of each row and of the list up to it.
 
-        With a null for each row, the lists are those of the fitted rows against the median null.
+        The fitted rows make no list against several nulls. A row's own rates then stand in, as they bound any list's.
         """
         order, tail = cumulant_order(order), _tail(level)
         rows, bound = self._rows_and_null(at, sigma, df, covariates, null)
         cumulants, (mean, variance) = self._fitted.cumulants(rows, order), self._predictive[0].cumulants(rows, 2)
-        rates, lists = self._discoveries.rates(rows, bound), self._discoveries.lists(float(np.median(bound)))
+        rates = self._discoveries.rates(rows, bound)
+        lists = None if np.ptp(bound) else self._discoveries.lists(float(bound.flat[0]))
         false_sign = rates.false_sign
         lower, upper = reaching_null(*self.equal_tails(rows, tail), false_sign, tail, bound)
         return Posterior(
@@ -190,8 +191,8 @@ class PriorFit(Fit):
             upper=upper,
             false_sign_rate=false_sign,
             null_probability=rates.null,
-            s_value=lists.by_sign(false_sign),
-            q_value=lists.by_null(rates.null),
+            s_value=lists.by_sign(false_sign) if lists else false_sign,
+            q_value=lists.by_null(rates.null) if lists else rates.null,
         )
 
     def band(
@@ -314,6 +315,7 @@ class PriorFit(Fit):
         bound = _null(null, rows.y)
         if bound.shape not in ((), rows.y.shape):  # One point against several nulls.
             rows = self._rows(np.full(bound.shape, rows.y), sigma, df, covariates)
+        warn_of_baselines(rows.y, bound)
         return rows, bound
 
 

@@ -49,7 +49,8 @@ class Moderation:
     def apply(self, sigma: Floats, df: Floats) -> tuple[Floats, Floats]:
         """Return the scale and the degrees of freedom of each row's Student noise."""
         if not self.df:
-            return sigma, df
+            # An estimate of 0 comes from ties or rounding, and does not make its row exact.
+            return np.where((sigma == 0) & np.isfinite(df), self.sigma, sigma) if self.sigma else sigma, df
         borrowed = self.df / (self.df + df)
         return np.hypot(np.sqrt(borrowed) * self.sigma, np.sqrt(1 - borrowed) * sigma), df + self.df
 
@@ -102,7 +103,8 @@ class LogVariances:
         centre, sampling = np.sum(shares * unbiased), np.sum(shares * zeta(2, half))
         spread = np.sum(shares * (unbiased - centre) ** 2) * count / (count - 1)
         if spread < sampling * min(0.5, math.exp(-STANDARD_ERRORS * math.sqrt(LOG_KURTOSIS / (count - 1)))):
-            return Moderation()  # The rows repeat one estimate, so they have nothing to lend each other.
+            # The rows repeat one estimate, so they have nothing to lend each other.
+            return Moderation(0.0, math.exp(np.sum(shares * logs) / 2))
         law = _FisherLaw(logs - centre, half, shares * count)
         # The doubt about s₀ adds to the dispersion, so that a few rows are not overrated.
         dispersion, offset = law.posterior_means(widest=2 * math.sqrt(max(spread, sampling, 1)))

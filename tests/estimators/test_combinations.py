@@ -50,3 +50,26 @@ def test_a_row_that_says_nothing_needs_no_df(covariates):
     np.testing.assert_array_equal(*results)
     with pytest.raises(ValueError, match=r"df\[0\] is nan"):
         est.fit(Y, SE, df=df, covariates=covariates)
+
+
+def test_several_nulls_borrow_no_list_from_another_null(fit_and_row):
+    fit, row = fit_and_row
+    posterior = fit.posterior([2.0, 2.0, 2.0], null=[-5, -4, 2], **row)
+    np.testing.assert_array_equal(posterior.s_value, posterior.false_sign_rate)
+    np.testing.assert_array_equal(posterior.q_value, posterior.null_probability)
+    assert fit.posterior([2.0, 2.0], null=[1, 1], **row).s_value[0] == fit.posterior(2.0, null=1, **row).s_value
+
+
+def test_nulls_that_are_baselines_are_named():
+    fit = est.fit(Y, 1.0, est.NormalPrior())
+    with pytest.warns(est.ModelWarning, match="fit y - null") as caught:
+        fit.false_sign_rate(Y, null=np.sign(DOSE))
+    assert caught[0].filename == __file__
+    assert fit.false_sign_rate(Y, null=np.arange(200) % 2).shape == Y.shape  # Unrelated nulls draw no warning.
+
+
+@pytest.mark.parametrize("se", [SE, np.ones(200)], ids=["moderated", "one estimate repeated"])
+def test_an_estimated_error_of_zero_is_not_exact(se):
+    fit = est.fit(Y, se, est.NormalPrior(), df=4)
+    assert fit.false_sign_rate(0.1, sigma=0.0) > 0.4
+    assert fit.false_sign_rate(0.1, sigma=0.0, df=np.inf) == 0
