@@ -1,7 +1,8 @@
 """The cache of compiled loops. Whatever is wrong with it costs a compile, and never the run.
 
-Numba's own trusts what it reads, and writes its index before the entry, so that a full disk can leave the index
-pointing at older code. Here an entry is one file, sealed by a hash of its content and of its source.
+Numba's own keys an entry on one source file, though the entry holds the code and constants of others. It also trusts
+what it reads, and writes its index before the entry, so that a full disk can leave the index pointing at older code.
+Here an entry is one file, sealed by a hash of its content and of the whole package's source.
 """
 
 import hashlib
@@ -19,7 +20,16 @@ from numba.core import caching, event, serialize
 
 from estimators.atomic import replacing
 
-_FINGERPRINT = repr((numba.__version__, llvmlite.__version__, np.__version__)).encode()
+
+def _fingerprint(package: Path) -> bytes:
+    digest = hashlib.sha256(repr((numba.__version__, llvmlite.__version__, np.__version__)).encode())
+    for path in sorted(package.rglob("[!.]*.py")):  # An editor's lock file is hidden, and may be a link to nothing.
+        digest.update(f"{path.relative_to(package)}\0".encode() + path.read_bytes() + b"\0")
+    return digest.digest()
+
+
+# Taken at import, because the source may be upgraded under a running process.
+_FINGERPRINT = _fingerprint(Path(__file__).parents[1])
 
 
 class _Entries:
@@ -28,6 +38,7 @@ class _Entries:
     def __init__(self, folder: str, function: Callable[..., Any], own_stamp: object) -> None:
         self._folder = Path(folder)
         self._name = f"{function.__module__.rpartition('.')[2]}.{function.__name__}"
+        # Numba's stamp covers a package that is zipped or frozen, and so has no source files to hash.
         self._stamp = _FINGERPRINT + repr(own_stamp).encode()
 
     def load(self, key: tuple[Any, ...]) -> Any:

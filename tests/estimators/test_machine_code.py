@@ -1,14 +1,21 @@
 """The cache of compiled loops never gives old or damaged code, and never stops a run."""
 
+import os
 import shutil
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
 
 import numba
 import pytest
+from hatchling.builders.wheel import WheelBuilder
 from numba.core import caching
 
 from estimators._numerics.compiled import compiled
 from estimators._numerics.machine_code import announcing_compile
 
+ROOT = Path(__file__).parents[2]
 COMPILING = ["Compiling machine code; later runs reuse it."]
 
 
@@ -79,3 +86,50 @@ def test_with_nowhere_to_write_the_user_hears_the_remedy(monkeypatch):
 
     monkeypatch.setattr(caching._CacheLocator, "ensure_cache_path", refuse)
     assert "set NUMBA_CACHE_DIR" in run_afresh()[0]
+
+
+CALLER = """
+from estimators._numerics.compiled import compiled
+from estimators._release import release
+
+@compiled
+def call():
+    return release()
+
+print(call(), "cached" if call.stats.cache_hits else "compiled")
+"""
+CALLEE = """
+from estimators._numerics.compiled import compiled
+
+@compiled
+def release():
+    return {}
+"""
+
+
+def test_an_upgrade_runs_the_new_code_of_a_loop_called_from_an_unchanged_file(tmp_path):
+    source, site = tmp_path / "source", tmp_path / "site"
+    for package in ("estimators", "lanczos_verify"):
+        shutil.copytree(ROOT / package, source / package, ignore=shutil.ignore_patterns("__pycache__"))
+    for name in ("pyproject.toml", "README.md"):
+        shutil.copy(ROOT / name, source)
+    (source / "estimators/_caller.py").write_text(CALLER)
+
+    def install(release):
+        """Like pip, this leaves the files that the package itself has written."""
+        (source / "estimators/_release.py").write_text(CALLEE.format(release))
+        (wheel,) = WheelBuilder(str(source)).build(directory=str(tmp_path / str(release)), versions=["standard"])
+        with zipfile.ZipFile(wheel) as archive:
+            archive.extractall(site)
+        os.utime(site / "estimators/_caller.py", (1e9, 1e9))  # As on a system that gives every file one date.
+
+    def run():
+        line, environment = [sys.executable, "-B", "-m", "estimators._caller"], {**os.environ, "NUMBA_CACHE_DIR": ""}
+        return subprocess.run(line, cwd=site, env=environment, capture_output=True, text=True, check=True).stdout
+
+    install(1)
+    assert (run(), run()) == ("1 compiled\n", "1 cached\n")
+    entries = set(site.rglob("*.nbc"))
+    install(2)
+    assert run() == "2 compiled\n"
+    assert set(site.rglob("*.nbc")) == entries
