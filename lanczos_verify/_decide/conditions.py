@@ -31,12 +31,19 @@ def is_about_the_setting(comparison: Statement) -> bool:
     return bool(sides.free_symbols <= {y, sigma, s, snr} and not sides.has(E, given, D))
 
 
-def hull_of(variable: sp.Symbol, conditions: Iterable[Condition]) -> tuple[sp.Expr, sp.Expr]:
-    """Return the ends of the values that conditions on σ or y alone allow. It guides a search, and proves nothing."""
-    allowed = sp.Interval(0, sp.oo) if variable == sigma else sp.Reals
+def allowed_values(variable: sp.Symbol, conditions: Iterable[Condition]) -> sp.Set:
+    """Return the values that conditions on X, y or σ alone allow."""
+    real = sp.Dummy(real=True)
+    allowed = sp.Interval.open(0, sp.oo) if variable == sigma else sp.Reals
     for value, relation, _ in conditions:
         if value.free_symbols == {variable} and not value.has(E, given) and value.is_rational_function(variable):
-            allowed &= sp.solveset(sp.Rel(value, 0, relation), variable, sp.Reals)
+            allowed &= sp.solveset(sp.Rel(value.xreplace({variable: real}), 0, relation), real, sp.Reals)
+    return allowed
+
+
+def hull_of(variable: sp.Symbol, conditions: Iterable[Condition]) -> tuple[sp.Expr, sp.Expr]:
+    """Return the ends of the values that conditions on σ or y alone allow. It guides a search, and proves nothing."""
+    allowed = allowed_values(variable, conditions)
     return (allowed.inf, allowed.sup) if isinstance(allowed, sp.Interval | sp.FiniteSet | sp.Union) else (-sp.oo, sp.oo)
 
 

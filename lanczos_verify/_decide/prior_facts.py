@@ -43,6 +43,8 @@ def _facts(prior: Prior, goals: sp.Tuple) -> Iterator[tuple[sp.Expr, str, sp.Exp
         # So y − κ_1 grows with y too, and the posterior mean lies between the centre and y.
         if is_symmetric:
             yield (y - kappa(1)) * (kappa(1) - centre), ">=", sp.S.Zero
+    if goals.has(information) and isinstance(prior, Discrete):
+        yield information, "<=", sp.log(len(prior.atoms))
     if goals.has(E, information) and prior.variance.is_finite:
         yield variance, "==", prior.variance
         yield E(X), "==", prior.mean

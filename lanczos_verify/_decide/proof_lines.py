@@ -1,6 +1,8 @@
 """The steps of a certificate, for a person to read."""
 
 from collections.abc import Iterator
+from functools import partial
+from itertools import count
 
 import sympy as sp
 
@@ -14,6 +16,7 @@ from .proof.context import Step
 MOST_CHARACTERS = 450
 MOST_TERMS = 8
 MOST_MATRICES = 2
+COPIES = {2: "two", 3: "three"}
 LARGEST_MATRIX = 6
 # Completing the squares makes numbers grow. Past this, the matrix itself is the shorter way to say it.
 LARGEST_NUMBER = 10_000
@@ -110,13 +113,14 @@ def _term(term: Step, with_matrix: bool, depth: int) -> Iterator[list[Line]]:
     """Yield a term as explicit squares, or as one quadratic form."""
     size, means = len(term["gram"]), [factor["mean"] for factor in term["factors"] if factor["mean"]]
     weight, basis = sp.S.One, sp.ones(size, 1)
+    primes = count()
     for factor in term["factors"]:
-        read = _second_copy if len(means) > 1 and factor is term["factors"][-1] else _read
+        read = partial(_copy, next(primes) if factor["mean"] else 0)
         weight *= sp.Mul(*map(read, factor["facts"]))
         if size <= LARGEST_MATRIX:
             basis = basis.multiply_elementwise(sp.Matrix(list(map(read, factor["basis"]))))
     mean = getattr(names, means[0]) if means else sp.sympify
-    copies = "over two independent copies," if len(means) > 1 else ""
+    copies = f"over {COPIES.get(len(means), len(means))} independent copies," if len(means) > 1 else ""
     gram = sp.Matrix([list(map(sp.Rational, row)) for row in term["gram"]]) if size <= LARGEST_MATRIX else None
     if gram is not None and (squares := _completed(gram, basis)):
         yield from ([_showing(copies, number * mean(weight * root**2), depth)] for number, root in squares)
@@ -150,7 +154,7 @@ def _read(text: str) -> sp.Expr:
     return value.xreplace({power: names.s ** (power.exp / 2) for power in even})
 
 
-def _second_copy(text: str) -> sp.Expr:
+def _copy(primes: int, text: str) -> sp.Expr:
     value = _read(text)
     varying = {symbol for symbol in value.free_symbols if symbol == names.X or names.depends_on_y(symbol)}
-    return replaced(value, {symbol: sp.Symbol(f"{symbol.name}'") for symbol in varying})
+    return replaced(value, {symbol: sp.Symbol(symbol.name + "'" * primes) for symbol in varying if primes})

@@ -17,7 +17,7 @@ from ..priors import Prior, parse
 from ..priors.base import PriorLike, checked_prior
 from ..priors.text import written
 from .checker.check import Theorem, is_about_the_setting
-from .conditions import Condition, conditions_in
+from .conditions import Condition, allowed_values, conditions_in
 from .normal import difference, normal
 from .prior_facts import facts_about
 
@@ -84,6 +84,8 @@ def asked(
         elif setting is not None:
             points[name] = positive(name, number(name, setting)) if name == "sigma" else number(name, setting)
     law = None if prior is None else parse(prior) if isinstance(prior, str) else checked_prior(prior)
+    if law is not None and (law.mean.free_symbols or law.variance.free_symbols):
+        raise ValueError(f"{law!r} has symbolic parameters; substitute numbers, or leave the prior out")
     prior_text = " ".join(prior.split()) if isinstance(prior, str) else None if law is None else written(law)
     question = Question(
         _text(statement, about_prior=False), tuple(assumptions), law, points.get("sigma"), points.get("y"), prior_text
@@ -91,6 +93,10 @@ def asked(
     # Whatever is wrong with an expression shows now, as an error, and not later as a search that fails.
     for value in (*map(difference, question.comparisons), *(one.value for one in question.conditions)):
         normal(value)
+    for name in (names.X, names.y, names.sigma):
+        linear = (one for one in question.conditions if (form := one.value.as_poly(name)) and form.degree() == 1)
+        if allowed_values(name, linear).is_empty:
+            raise ValueError(f"the assumptions leave no value of {name}, so anything would hold; check their signs")
     return question
 
 

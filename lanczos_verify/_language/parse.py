@@ -3,8 +3,11 @@
 import ast
 import difflib
 import math
+import re
+import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, TypeAlias
 
 import sympy as sp
@@ -27,6 +30,13 @@ FUNCTIONS: dict[str, Callable[..., sp.Expr]] = {
     "sqrt": sp.sqrt,
     "exp": sp.exp,
     "log": sp.log,
+}
+SPELLINGS = {"≤": "<=", "≥": ">=", "−": "-", "^": "**", "·": "*", "σ": "sigma", "κ": "kappa", "π": "pi"}
+# What text that cannot be read most often meant.
+HINTS = {
+    r"^[^<>=]*=[^<>=]*$": "== for an equation",
+    r"\|": "abs(g) for |g|",
+    r"\b\d+(?!e[-+\d])[A-Za-z]": "* between factors",
 }
 RELATIONS: dict[type[ast.AST], str] = {ast.Eq: "==", ast.LtE: "<=", ast.GtE: ">=", ast.Lt: "<", ast.Gt: ">"}
 
@@ -108,7 +118,13 @@ def formula_with_parameters(text: str) -> sp.Expr:
 
 def plain(text: str) -> str:
     """Return text on one line, with Python's signs for those that people type or paste."""
-    return " ".join(text.translate(str.maketrans({"≤": "<=", "≥": ">=", "−": "-", "^": "**"})).split())
+    for digits, sign in (("[⁰¹²³⁴-⁹]+", "**"), ("[₀-₉]+", "_")):
+        text = re.sub(digits, partial(_with_plain_digits, sign), text)
+    return " ".join(text.translate(str.maketrans(SPELLINGS)).split())
+
+
+def _with_plain_digits(sign: str, digits: re.Match[str]) -> str:
+    return sign + unicodedata.normalize("NFKC", digits[0])
 
 
 def _read(text: str) -> tuple[Any, list[Relational]]:
@@ -118,7 +134,7 @@ def _read(text: str) -> tuple[Any, list[Relational]]:
     try:
         return reader.read_all(), reader.domain
     except SyntaxError as error:
-        hint = "; write == for an equation" if text.count("=") == 1 and not {"<", ">"} & set(text) else ""
+        hint = next((f"; write {advice}" for pattern, advice in HINTS.items() if re.search(pattern, text)), "")
         raise ValueError(f"{_short(text)} cannot be read: {error.msg}{hint}") from None
 
 

@@ -11,6 +11,7 @@ import sympy as sp
 from .._balls.numbers import exact
 from .._language.syntax import ARITHMETIC, Reader
 from .base import Prior
+from .density import Density
 
 NAMES = {"x": sp.Symbol("x", real=True), "pi": sp.pi, "e": sp.E, "inf": sp.oo, "oo": sp.oo}
 FUNCTIONS = {
@@ -48,6 +49,8 @@ def written(value: object) -> str:
     """
     if isinstance(value, Prior):
         family, arguments = value.__reduce__()
+        if isinstance(value, Density):  # Text knows the variable only as x.
+            arguments = (value.expr.xreplace({value.x: NAMES["x"]}), NAMES["x"], arguments[-1])
         return f"{re.sub('(?<=.)(?=[A-Z])', '_', family.__name__).lower()}({', '.join(map(written, arguments))})"
     if isinstance(value, tuple):
         return f"[{', '.join(map(written, value))}]"

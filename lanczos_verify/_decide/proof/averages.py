@@ -1,7 +1,7 @@
 """Sums of squares under a mean: over X and Y up to integration by parts, or over X given y.
 
 The squares are of polynomials in quantities that vary under the mean, such as the score and the cumulants, and in
-quantities that it leaves alone, such as σ and other averages. A square may also be taken over two independent copies,
+quantities that it leaves alone, such as σ and other averages. A square may also be taken over independent copies,
 as in the proof of the Cauchy–Schwarz inequality. Each quantity has a weight, its power of the unit of X, and only
 monomials of the goal's weight are used if the goal and the facts have one weight each.
 """
@@ -10,7 +10,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import combinations, product
+from itertools import combinations, combinations_with_replacement, product
 
 import sympy as sp
 
@@ -82,7 +82,9 @@ class _Search:
                 yield from self._plans_over_y(noise, known, extra)
             else:
                 outers = (noise, tuple(leaf for leaf in self.parts if leaf != X))
-                for inner, outer, copies in product((X, X - kappa(1)), outers, (1, 2)):
+                for inner, outer, copies in product(
+                    (X, X - kappa(1)), outers, (1, 2, 3) if self.context.effort else (1, 2)
+                ):
                     yield _Plan((inner,), outer, known, copies, extra)
 
     def _plans_over_y(self, noise: tuple[sp.Expr, ...], known: tuple[Fact, ...], extra: int) -> Iterator[_Plan]:
@@ -96,6 +98,9 @@ class _Search:
         frames = [*([] if extra else frames), (kappa(2), with_score, noise)]
         is_linear = self.is_linear and all(self._varies(fact) or not fact.value.has(E) for fact in self.facts)
         shapes = [([], 1)] if is_linear else [([], 2), (averages, 1), (averages, 2)]
+        if has_y and not is_linear and not extra:
+            # The bounds of Cramér and Rao need no cumulants, and are too degenerate to be found among them.
+            yield _Plan(tuple(with_score), (), known, 2, extra)
         for (second, first, noise_used), (means, copies) in product(frames, shapes):
             inner = (second, *higher, *first)
             outer = (*noise_used, *(mean.xreplace({kappa(2): second}) for mean in means))
@@ -168,12 +173,10 @@ class _Search:
         inequalities = [fact for fact in plan.facts if fact.relation != "=="]
         inner, outer = sp.sift(inequalities, self._varies, binary=True)
         inner_sets = [chosen for count in range(4) for chosen in combinations(inner, count)]
-        for fixed, first in product(
-            (chosen for count in range(3) for chosen in combinations(outer, count)), inner_sets
-        ):
-            for second in inner_sets[: inner_sets.index(first) + 1] if plan.copies == 2 else [()]:
-                if len(fixed) + len(first) + len(second) <= 3:
-                    yield (fixed, first, second)[: plan.copies + 1]
+        for fixed in (chosen for count in range(3) for chosen in combinations(outer, count)):
+            for under in combinations_with_replacement(inner_sets, plan.copies):
+                if len(fixed) + sum(map(len, under)) <= 3:
+                    yield (fixed, *reversed(under))
 
     def _standard_facts(self, copies: int, roots: list[sp.Expr]) -> tuple[Fact, ...]:
         fact = partial(self.context.fact, everywhere=True)

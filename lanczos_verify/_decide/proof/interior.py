@@ -14,6 +14,7 @@ from estimators.arguments import Floats
 
 # Orthonormal equations are better conditioned, but dense.
 MOST_ORTHONORMAL_ENTRIES = 400_000
+MOST_DENSE_SIZE = 24
 # Each of some 20 steps factors a dense matrix with a row for each unknown, at about 2e10 operations a second.
 # A step cannot be cut short, so a problem that would overrun is not begun.
 SECONDS_PER_CUBE = 20 / 3 / 2e10
@@ -64,8 +65,11 @@ def congruence(changes: list[Floats]) -> Any:
     parts = []
     for change in changes:
         (i, j), (p, q) = map(triangle, change.shape)
+        # Most changes only select or scale. Their dense map would grow as the fourth power of their size.
+        matrix = sparse.csr_array(change) if len(change) > MOST_DENSE_SIZE else change
+        first, second = matrix[i], matrix[j]
         parts.append(
-            sparse.coo_array((change[i][:, p] * change[j][:, q] + change[i][:, q] * change[j][:, p]) / (1 + (p == q)))
+            sparse.coo_array((first[:, p] * second[:, q] + first[:, q] * second[:, p]) * np.where(p == q, 0.5, 1))
         )
     return sparse.block_diag(parts, format="csr")
 

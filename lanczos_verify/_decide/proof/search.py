@@ -6,14 +6,14 @@ from dataclasses import replace
 import sympy as sp
 
 from ..._language import names
-from ..._language.parse import Statement, expression
+from ..._language.parse import Statement, expression, text_of
 from ..checker.check import Theorem, check
 from ..checker.values import Rejected
 from ..conditions import conditions_in
 from ..normal import difference, relation_to_zero
 from ..support import support_from
 from .context import Context, Fact, Step
-from .steps import products
+from .steps import mean_of, products
 from .tactics import by_flow, lemma, prove, under_the_mean
 
 EFFORTS = range(3)
@@ -93,7 +93,19 @@ def _squared(fact: Fact, context: Context) -> Fact:
 def _bounded_variance(context: Context) -> list[Fact]:
     """Return Popoviciu's bound on the variance, which is often all that is needed of bounds on X."""
     support = support_from((fact.value, fact.relation) for fact in context.facts)
-    if support.lower is None or support.upper is None:
+    lower, upper = support.lower, support.upper
+    if support.atoms and None in (lower, upper):
+        lower, upper = sp.Min(*support.atoms), sp.Max(*support.atoms)
+    if lower is None or upper is None or (upper - lower).has(sp.Min, sp.Max):
         return []
-    fact = lemma(context.normal((support.upper - support.lower) ** 2 / 4 - names.variance), context)
-    return [replace(fact, everywhere=True)] if fact else []
+    # The bound is tight, so a solver finds its proof only if the ends are short fractions. It is written out instead.
+    anywhere, offset = context.at_any_y(), names.E(names.X) - (lower + upper) / 2
+    between = lemma(anywhere.normal(product := (names.X - lower) * (upper - names.X)), anywhere)
+    if between is None:
+        return []
+    parts = [
+        Fact(text_of(names.E(product)), names.E(product), proof=mean_of("E", [replace(between, everywhere=True)])),
+        Fact(text_of(offset**2), offset**2, proof=mean_of(None, root=offset)),
+    ]
+    proof = products((sp.S.One, [part]) for part in parts)
+    return [context.fact((upper - lower) ** 2 / 4 - names.variance, everywhere=True, proof=proof)]

@@ -11,6 +11,7 @@ import lanczos_verify as lv
 from lanczos_verify._cli import cli
 from lanczos_verify.language import D, kappa, mmse, s, snr
 
+T = sp.Symbol("t")
 BOUNDED, LOG_CONCAVE = "abs(X) <= 1", "kappa_2 <= s"
 # Far more than any of these needs, so that a slow machine changes no outcome.
 SECONDS = 300
@@ -129,6 +130,12 @@ def test_the_fifth_derivative_conjecture_is_refuted_from_the_bare_statement():
         ("abs(kappa_1) <= abs(y)", {"prior": "laplace(0, 1)"}, "holds"),
         ("abs(kappa_1) <= abs(y)", {"prior": "pam(2)"}, "refuted"),
         ("s == 0.09", {"sigma": 0.3}, "holds"),
+        ("mmse <= 0.1", {"prior": lv.priors.Discrete([0.1, 0.7], [0.3, 0.7])}, "holds"),
+        ("kappa_2 <= 0.01", {"prior": lv.priors.Density(sp.exp(-(T**4)), T), "sigma": 1, "y": 0}, "refuted"),
+        ("κ₂ ≤ σ² and σ¹⁰ ≤ π·s⁵", {"assume": "κ_2 == σ²"}, "holds"),
+        ("information <= log(4)", {"prior": "pam(4)"}, "holds"),
+        ("mmse <= 1/(1 + snr)", {"assume": "X**2 == 1"}, "holds"),
+        ("fisher*E(y**4) >= 4*E(y)**2", {}, "holds"),
         ("D(information/snr, snr) <= 0", {}, "holds"),
         ("kappa_3 == s*D(kappa_1, y, 2)", {"sigma": 1}, "holds"),
         ("mmse <= 2", {"sigma": "sqrt(2)"}, "holds"),
@@ -205,6 +212,16 @@ def test_an_open_problem_is_undecided_and_says_what_was_tried():
     assert "No counterexample" in str(verdict)
 
 
+def test_each_independent_copy_is_shown_with_its_own_primes():
+    basis = (["X", "1"], ["1", "1"], ["1", "X"])
+    factors = [{"mean": "given", "facts": [], "basis": one} for one in basis]
+    term = {"gram": [["1/2", "-1/2"], ["-1/2", "1/2"]], "factors": factors}
+    proof = {"rule": "squares", "lemmas": [], "multiplier": [], "terms": [term], "zeros": []}
+    shown = str(lv.check_verdict(lv.decide("kappa_2 >= 0").to_dict() | {"certificate": [proof]}))
+    assert "three independent copies" in shown
+    assert "X''" in shown
+
+
 def test_the_search_is_seeded():
     first, second = (lv.decide("D(information, s, 2) >= 0").to_json() for _ in range(2))
     assert first == second
@@ -225,6 +242,11 @@ def test_sympy_objects_are_statements_too():
         ({"statement": "__import__('os').getpid() > 0"}, "has no meaning"),
         ({"statement": "mmse <= s", "assume": "kapa_2 <= s"}, "did you mean kappa_2"),
         ({"statement": "kappa_1 >= E(X)", "assume": "y >= E(X)"}, "would have to hold at every y"),
+        ({"statement": "mmse <= -1", "assume": "1 <= X <= -1"}, "leave no value of X"),
+        ({"statement": "mmse <= -1", "assume": "sigma >= 2", "sigma": 1}, "leave no value of sigma"),
+        ({"statement": "mmse <= s", "prior": lv.priors.Normal(0, sp.Symbol("a", positive=True))}, "symbolic"),
+        ({"statement": "2mmse <= s"}, "between factors"),
+        ({"statement": "|kappa_3| <= 1"}, "write abs"),
         ({"statement": "mmse <= s", "sigma": -1}, "must be positive"),
         ({"statement": "mmse <= s", "y": (2, 1)}, "lower must be the smaller"),
         ({"statement": "mmse <= s", "y": (1, 2, 3)}, "a range as"),
