@@ -34,6 +34,8 @@ LEAST_MARGIN = 1e-9
 CLEARLY_OUTSIDE = -1e-7
 MOST_RESCALINGS = 3
 MOST_DENSE_ENTRIES = 20_000_000
+# Choosing the pivots of m equations in n unknowns takes 4·m²·n operations at 2e9 a second, and cannot be cut short.
+SECONDS_PER_PIVOTING = 4 / 2e9
 # Short numbers make a proof readable, so the coarsest grid that works is used.
 DENOMINATORS = (1, 2, 6, 12, 60, 200, 1000, 10**4, 10**5, 10**6, 10**8, 10**12, 10**16)
 
@@ -148,6 +150,8 @@ class _System:
         values = np.array([grams[k][i, j] for k, i, j in unknowns])
         spreads = np.array([np.sqrt(abs(grams[k][i, i] * grams[k][j, j])) for k, i, j in unknowns])
         equations = self.matrix @ congruence([_floats(face) for face in faces])
+        if SECONDS_PER_PIVOTING * min(equations.shape) ** 2 * max(equations.shape) > self.deadline - time.monotonic():
+            return None
         # The target's own entry stays 1.
         rows, columns = _independent((equations * np.r_[0, spreads[1:]]).toarray())
         exact = fmpq_mat(*self.matrix.shape)
