@@ -16,7 +16,8 @@ def simplified(reduced: sp.Expr, prior: Prior) -> sp.Expr:
     if normal is None:
         return reduced.replace(names.E, lambda inner: _average(inner, lambda power: _low_moment(prior, power)))
     # Y is normal too. Its variance follows from the posterior's, as `prior.variance` may be rounded.
-    mean, total = prior.measure.core[0], sp.cancel(names.sigma**4 / (names.sigma**2 - normal[1]))
+    gain = normal[1].xreplace({names.sigma: sp.S.One})
+    mean, total = prior.measure.core[0], names.sigma**2 + sp.cancel(gain / (1 - gain))
     orders = {symbol: names.cumulant_order(symbol) for symbol in reduced.atoms(sp.Symbol)}
     known = {symbol: normal[k - 1] if k < 3 else sp.S.Zero for symbol, k in orders.items() if k}
     known[names.score] = (mean - names.y) / total
