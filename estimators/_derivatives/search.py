@@ -1,4 +1,14 @@
-"""The search for the window that gives each point its least error."""
+"""The search for the window that gives each point its least error.
+
+1. A window of 64 points gives a Legendre series, which is cut at its noise floor and differentiated.
+2. The window counts only if the series also predicts f at probes close to x, and agrees with any narrower window.
+3. The rate at which the coefficients decay predicts a better radius, until little is left to gain.
+4. If only a tiny window fits, a zoom looks for jumps at many distances. If they are everywhere, they are noise, and
+   the search starts again above it.
+5. If the error is still poor, windows on each side of x look for a break, or for more room.
+
+Steps 4 and 5 take many times the evaluations of a smooth point. With `rtol`, `ladder` goes first.
+"""
 
 import math
 from dataclasses import dataclass
