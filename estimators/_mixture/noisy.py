@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from estimators._mixture import student, tails
 from estimators._mixture.bulk import EXACT_ROWS, Posteriors
 from estimators._mixture.gaussian import GaussianMixture
-from estimators._mixture.table import PosteriorTable
+from estimators._mixture.student_table import DECAY, DF_NODES, StudentTable, between_tables, octave_nodes
 from estimators.arguments import Floats
 
 STUDENT_TOLERANCE = 1e-5
@@ -20,9 +20,11 @@ STUDENT_QUANTILE_TOLERANCE = 1e-3
 LARGE_CALL_CARE = 0.72
 """This share of the rule's depth leaves errors of 3e-7 and 4e-5, far below those tolerances, in less time."""
 
-_TABLES_KEPT = 64
+_TABLES_KEPT = 128
 _LEAST_SHARE_OF_A_TABLE = EXACT_ROWS // 8
-"""In a large call, this many rows that share a df are enough to start its table."""
+"""In a large call, this many rows that share a df, or an octave of many df, are enough to start its tables."""
+_MOST_TABLES_AN_OCTAVE = 2 * DF_NODES
+"""With more values of df than this, it is cheaper to interpolate, though each row then reads several tables."""
 
 
 @dataclass(frozen=True)
@@ -97,16 +99,42 @@ class NoisyPosteriors:
         others = normal(rows.y[~heavy], rows.sigma[~heavy])
         out = np.empty((len(others), *rows.y.shape))
         out[:, ~heavy] = others
-        if is_large := rows.y.size > EXACT_ROWS:
-            values, counts = np.unique(rows.df[heavy], return_counts=True)
-            for df in values[counts >= _LEAST_SHARE_OF_A_TABLE]:
-                alike = np.nonzero(heavy & (rows.df == df))
-                y, sigma = rows.y[alike], rows.sigma[alike]
-                level = float(sigma[0]) if sigma.min() == sigma.max() else None
-                out[:, *alike] = self._table(exact, argument, len(out), float(df), level)(y, sigma)
-                heavy[alike] = False
-        care = LARGE_CALL_CARE if is_large else 1.0
-        out[:, heavy] = exact(self.prior, rows.y[heavy], rows.sigma[heavy], rows.df[heavy], argument, care)
+        y, sigma, df = rows.y[heavy], rows.sigma[heavy], rows.df[heavy]
+        if rows.y.size <= EXACT_ROWS:
+            out[:, heavy] = exact(self.prior, y, sigma, df, argument, 1.0)
+            return out
+        values = self._tabulated(y, sigma, df, exact, argument, len(out))
+        missed = np.isnan(values[0])
+        values[:, missed] = exact(self.prior, y[missed], sigma[missed], df[missed], argument, LARGE_CALL_CARE)
+        out[:, heavy] = values
+        return out
+
+    def _tabulated(
+        self, y: Floats, sigma: Floats, df: Floats, exact: "_Exact", argument: float, outputs: int
+    ) -> Floats:
+        """Return NaN for the rows that no table serves."""
+
+        def table(degrees: float, noise: Floats) -> StudentTable:
+            level = float(noise[0]) if noise.min() == noise.max() else None
+            return self._table(exact, argument, outputs, float(degrees), level)
+
+        out = np.full((outputs, len(y)), np.nan)
+        values, counts = np.unique(df, return_counts=True)
+        octaves = np.frexp(values)[1] - 1
+        for octave in np.unique(octaves):
+            within = octaves == octave
+            if within.sum() <= _MOST_TABLES_AN_OCTAVE:
+                for degrees in values[within & (counts >= _LEAST_SHARE_OF_A_TABLE)]:
+                    alike = np.flatnonzero(df == degrees)
+                    out[:, alike] = table(degrees, sigma[alike])(y[alike], sigma[alike])
+            elif counts[within].sum() >= _LEAST_SHARE_OF_A_TABLE:
+                alike = np.flatnonzero((df >= 2.0**octave) & (df < 2.0 ** (octave + 1)))
+                noise, place = sigma[alike], np.log2(df[alike]) - octave
+                tables = [table(degrees, noise) for degrees in octave_nodes(octave)]
+                has_kinks = exact is _quantile
+                tolerance = partial(_tolerance_between_atoms, self.prior) if has_kinks else partial(_tolerance, exact)
+                decay = 1.0 if has_kinks else DECAY
+                out[:, alike] = between_tables(tables, y[alike], noise, place, tolerance, decay)
         return out
 
 
@@ -132,17 +160,26 @@ def _quantile(prior: GaussianMixture, y: Floats, sigma: Floats, df: Floats, prob
 
 def _student_table(
     prior: GaussianMixture, exact: _Exact, argument: float, outputs: int, df: float, sigma: float | None
-) -> PosteriorTable:
+) -> StudentTable:
     def at_points(y: Floats, noise: Floats) -> Floats:
         values = exact(prior, y.ravel(), noise.ravel(), np.asarray(df), argument, LARGE_CALL_CARE)
         return values.reshape(outputs, *y.shape)
 
-    def tolerance(values: Floats, noise: float) -> Floats | float:
-        if exact is not _cumulants:
-            return STUDENT_QUANTILE_TOLERANCE * noise if exact is _quantile else STUDENT_TOLERANCE
-        units = noise ** np.arange(1.0, outputs + 1)[:, None] * np.ones(values.shape[1])
-        units[1:] = np.maximum(units[1:], abs(values[1:]).min(2))
-        units[1:2] = values[1:2].min(2)  # A variance must stay positive, however small it is.
-        return STUDENT_TOLERANCE * units
+    return StudentTable(prior, at_points, partial(_tolerance, exact), outputs, sigma)
 
-    return PosteriorTable(prior, at_points, tolerance, outputs, sigma)
+
+def _tolerance(exact: _Exact, values: Floats, noise: Floats | float) -> Floats | float:
+    """Return the error allowed by output and place, from values by output, place and node."""
+    if exact is not _cumulants:
+        return STUDENT_QUANTILE_TOLERANCE * noise if exact is _quantile else STUDENT_TOLERANCE
+    units = noise ** np.arange(1.0, len(values) + 1)[:, None] * np.ones(values.shape[1])
+    units[1:] = np.maximum(units[1:], abs(values[1:]).min(2))
+    units[1:2] = values[1:2].min(2)  # A variance must stay positive, however small it is.
+    return STUDENT_TOLERANCE * units
+
+
+def _tolerance_between_atoms(prior: GaussianMixture, quantiles: Floats, noise: Floats) -> Floats:
+    """A quantile has a kink where it meets an atom, which coefficients can hide. There it must be constant."""
+    atoms, allowed = np.sort(prior.means[prior.variances == 0]), STUDENT_QUANTILE_TOLERANCE * noise
+    first, last = np.searchsorted(atoms, [quantiles.min(2) - allowed, quantiles.max(2) + allowed])
+    return np.where(first == last, allowed, 0.0)

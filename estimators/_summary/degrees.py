@@ -33,7 +33,7 @@ def df_array(df: ArrayLike, sigma: ArrayLike) -> Floats:
     """Return checked degrees of freedom. A row whose sigma is inf says nothing, so its own may be NaN."""
     array = real_array("df", df)
     if array.ndim and array.shape == np.shape(sigma):
-        array = np.where(np.isposinf(sigma) & np.isnan(array), np.inf, array)
+        array = np.where(np.equal(sigma, np.inf) & np.isnan(array), np.inf, array)
     remedy = f"degrees of freedom must be at least {limits.LEAST_DF}, or inf for a standard error that is known"
     require("df", array, array >= limits.LEAST_DF, remedy)
     return array

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import estimators as est
+from estimators._mixture import noisy, student
 
 RNG = np.random.default_rng(0)
 DOSE = RNG.normal(size=200)
@@ -73,3 +74,26 @@ def test_an_estimated_error_of_zero_is_not_exact(se):
     fit = est.fit(Y, se, est.NormalPrior(), df=4)
     assert fit.false_sign_rate(0.1, sigma=0.0) > 0.4
     assert fit.false_sign_rate(0.1, sigma=0.0, df=np.inf) == 0
+
+
+@pytest.mark.parametrize("least_df", [1, 16])
+def test_a_df_for_each_row_is_read_from_tables_to_their_accuracy(least_df, monkeypatch):
+    rng, count, some = np.random.default_rng(1), 100_000, slice(None, None, 53)
+    rows = noisy.Rows(rng.normal(0, 2, count), np.ones(count), least_df * rng.uniform(1, 2, count))
+    posteriors = noisy.NoisyPosteriors(est.GaussianMixture([0.7, 0.3], [0, 1], [0, 4]))
+
+    def answers(rows):
+        logs = np.log(posteriors.cdf(rows, np.asarray(-0.5))), posteriors.log_density(rows)
+        return np.vstack([posteriors.cumulants(rows, 2), *logs]), posteriors.quantile(rows, 0.025)
+
+    smooth, quantiles = answers(rows.take(some))
+    computed, rule = [], student._Rule
+    monkeypatch.setattr(
+        student, "_Rule", lambda prior, y, *rest, **named: computed.append(len(y)) or rule(prior, y, *rest, **named)
+    )
+    read_smooth, read_quantiles = answers(rows)
+    assert sum(computed) < 4 * count / 5  # Without tables, each of the four calls computes every row.
+    np.testing.assert_allclose(read_smooth[:, some], smooth, rtol=0, atol=noisy.STUDENT_TOLERANCE)
+    np.testing.assert_allclose(read_quantiles[some], quantiles, rtol=0, atol=noisy.STUDENT_QUANTILE_TOLERANCE)
+    assert (quantiles == 0).any()
+    np.testing.assert_array_equal(read_quantiles[some] == 0, quantiles == 0)
