@@ -83,7 +83,7 @@ def warn_of_baselines(y: Floats, null: Floats) -> None:
     if not null.ndim or not np.ptp(null) or not np.ptp(y):
         return
     ranks = [np.unique(column.ravel(), return_inverse=True)[1] for column in (y, null)]
-    if abs(np.corrcoef(ranks).item(1)) * np.sqrt(y.size) > BASELINE_SCORE:
+    if abs(np.asarray(np.corrcoef(ranks))[0, 1]) * np.sqrt(y.size) > BASELINE_SCORE:
         message = (
             "the observations follow their nulls, which the fit never saw, so the error rates can be far too low. "
             "If each null is its row's baseline, fit y - null and leave null at 0"
