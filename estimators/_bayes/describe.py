@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from estimators._bayes.fit import PriorFit
 
 LIST_LEVEL = 0.05
+FEW_ROWS = 100
+"""With more, Student's quantile is within about 1% of the normal one."""
 
 
 def title(fit: "PriorFit") -> str:
@@ -34,6 +36,13 @@ def prior_facts(fit: "PriorFit") -> dict[str, str]:
     # That error is the weighted mean's, so where the prior's own mean differs, the interval reaches from both.
     pooled = mean + nodes.total(precisions * (nodes.y - mean)) / nodes.total(precisions)
     lower, upper = min(mean, pooled) - half, max(mean, pooled) + half
+    if 1 < (count := round(nodes.weight.sum())) <= FEW_ROWS:
+        from scipy.special import stdtrit
+
+        # Hartung and Knapp's interval, which is exact for a normal law whose spread a few rows hardly fix.
+        scatter = nodes.total(precisions * (nodes.y - pooled) ** 2) / nodes.total(precisions)
+        reach = stdtrit(count - 1, 0.975) * math.sqrt(scatter / (count - 1))
+        lower, upper = min(lower, pooled - reach), max(upper, pooled + reach)
     # Enough digits to tell the ends apart, however far from 0 they lie.
     digits = min(17, 3 + int(math.log10(max(abs(mean) / half, 1))))
     spread, doubted = math.sqrt(fit.prior.variance), math.sqrt(fit.predictive.variance)

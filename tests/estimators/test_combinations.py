@@ -1,8 +1,11 @@
 """Where the options of a fit meet: df, covariates, a null for each row, and rows that say nothing."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
 import estimators as est
 from estimators._mixture import noisy, student
@@ -97,3 +100,9 @@ def test_a_df_for_each_row_is_read_from_tables_to_their_accuracy(least_df, monke
     np.testing.assert_allclose(read_quantiles[some], quantiles, rtol=0, atol=noisy.STUDENT_QUANTILE_TOLERANCE)
     assert (quantiles == 0).any()
     np.testing.assert_array_equal(read_quantiles[some] == 0, quantiles == 0)
+
+
+@pytest.mark.parametrize("y", [[0.0, 20.0], [-9.0, 4.0, 15.0], [-12.0, -3.0, 1.0, 8.0, 16.0]])
+def test_the_average_of_a_few_rows_far_apart_gets_students_interval(y):
+    printed = re.search(r"95% interval (\S+) to (\S+)\)", str(est.fit(y, 1.0))).groups()
+    np.testing.assert_allclose(np.array(printed, float), stats.ttest_1samp(y, 0).confidence_interval(), rtol=0.01)
