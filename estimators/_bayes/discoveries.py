@@ -80,7 +80,7 @@ class Discoveries:
 
 def warn_of_baselines(y: Floats, null: Floats) -> None:
     """A null for each row must say nothing of its true value, since the fit never saw it. A baseline does."""
-    if not null.ndim or not np.ptp(null) or not np.ptp(y):
+    if null.size < 2 or not np.ptp(null) or not np.ptp(y):
         return
     ranks = [np.unique(column.ravel(), return_inverse=True)[1] for column in (y, null)]
     if abs(np.asarray(np.corrcoef(ranks))[0, 1]) * np.sqrt(y.size) > BASELINE_SCORE:

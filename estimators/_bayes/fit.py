@@ -27,6 +27,7 @@ from estimators.arguments import (
     finite_array,
     is_dask_array,
     positive_number,
+    real_values,
     refuse_column,
     require,
     same_index,
@@ -141,7 +142,8 @@ class PriorFit(Fit):
         covariates: Any = None,
     ) -> tuple[Floats, Floats]:
         """Return an equal-tailed interval for X, stretched to `null` unless the false sign rate is below its tail."""
-        tail, (rows, bound) = _tail(level), self._rows_and_null(at, sigma, df, covariates, null)
+        tail, rows = _tail(level), self._rows(_paired(at, sigma, null), sigma, df, covariates)
+        bound = _null(null, rows.y)
         return reaching_null(
             *self.equal_tails(rows, tail), self._discoveries.rates(rows, bound).false_sign, tail, bound
         )
@@ -150,13 +152,15 @@ class PriorFit(Fit):
         self, at: ArrayLike, null: ArrayLike = 0.0, *, sigma: Column = None, df: Column = None, covariates: Any = None
     ) -> Floats:
         """Return min(P(X ≤ null | y), P(X ≥ null | y)): the chance that the likelier sign of X − null is wrong."""
-        return self._discoveries.rates(*self._rows_and_null(at, sigma, df, covariates, null)).false_sign
+        rows = self._rows(_paired(at, sigma, null), sigma, df, covariates)
+        return self._discoveries.rates(rows, _null(null, rows.y)).false_sign
 
     def null_probability(
         self, at: ArrayLike, null: ArrayLike = 0.0, *, sigma: Column = None, df: Column = None, covariates: Any = None
     ) -> Floats:
         """Return P(X = null | y), the local false discovery rate."""
-        return self._discoveries.rates(*self._rows_and_null(at, sigma, df, covariates, null)).null
+        rows = self._rows(_paired(at, sigma, null), sigma, df, covariates)
+        return self._discoveries.rates(rows, _null(null, rows.y)).null
 
     def null_share(self, null: float = 0.0) -> float:
         """Return the largest share of rows with X = null that the data allow."""
@@ -178,7 +182,8 @@ class PriorFit(Fit):
         The fitted rows make no list against several nulls. A row's own rates then stand in, as they bound any list's.
         """
         order, tail = cumulant_order(order), _tail(level)
-        rows, bound = self._rows_and_null(at, sigma, df, covariates, null)
+        rows = self._rows(_paired(at, sigma, null), sigma, df, covariates)
+        bound = _null(null, rows.y)
         cumulants, (mean, variance) = self._fitted.cumulants(rows, order), self._predictive[0].cumulants(rows, 2)
         rates = self._discoveries.rates(rows, bound)
         lists = None if np.ptp(bound) else self._discoveries.lists(float(bound.flat[0]))
@@ -307,17 +312,6 @@ class PriorFit(Fit):
             raise ValueError("this fit was made without covariates; leave them out, or pass them to fit as well")
         return self.noise.rows(at, sigma, df)
 
-    def _rows_and_null(
-        self, at: ArrayLike, sigma: Column, df: Column, covariates: object, null: ArrayLike
-    ) -> tuple[Rows, Floats]:
-        same_index(at=at, sigma=sigma, null=null)
-        rows = self._rows(at, sigma, df, covariates)
-        bound = _null(null, rows.y)
-        if bound.shape not in ((), rows.y.shape):  # One point against several nulls.
-            rows = self._rows(np.full(bound.shape, rows.y), sigma, df, covariates)
-        warn_of_baselines(rows.y, bound)
-        return rows, bound
-
 
 def _tail(level: float) -> float:
     refuse_column("level", level)
@@ -334,9 +328,16 @@ def _bound(name: str, value: ArrayLike, y: Floats) -> Floats:
     return bound
 
 
+def _paired(at: ArrayLike, sigma: Column, null: ArrayLike) -> ArrayLike:
+    """Return the points, with a single one repeated for each of several nulls."""
+    same_index(at=at, sigma=sigma, null=null)
+    return np.full(np.shape(null), real_values("at", at)) if np.ndim(null) and not np.ndim(at) else at
+
+
 def _null(null: ArrayLike, y: Floats) -> Floats:
     bound = _bound("null", null, y)
     require("null", bound, abs(bound) <= limits.SCALE, f"the limit is {limits.SCALE:g}, so change units")
+    warn_of_baselines(y, bound)
     return bound if bound.size else np.zeros(())
 
 
