@@ -136,8 +136,7 @@ class _System:
         if found.margin > LEAST_MARGIN and found.grams[0].item() > 0 and (exact := self._rounded(faces, found)):
             return exact
         smaller = [_without(face, exposed) for face, exposed in zip(faces, found.exposed(), strict=True)]
-        sizes = [None if face is None else face.ncols() for face in smaller]
-        if None not in sizes and sizes != found.sizes and (exact := self.search(smaller, None, rescalings)):
+        if [face.ncols() for face in smaller] != found.sizes and (exact := self.search(smaller, None, rescalings)):
             return exact
         if not rescalings or found.margin < LEAST_MARGIN / 100:
             return None
@@ -217,8 +216,8 @@ def _independent(matrix: Floats) -> tuple[list[int], list[int]]:
     return list(map(int, rows[:rank])), list(map(int, columns[:rank]))
 
 
-def _without(face: Matrix, directions: Floats) -> Matrix | None:
-    """Return the part of a face at right angles to some directions, if short fractions describe them."""
+def _without(face: Matrix, directions: Floats) -> Matrix:
+    """Return the part of a face at right angles to some directions, or all of it unless short fractions describe them."""
     size, count = directions.shape
     if count in (0, size):
         return face if count == 0 else fmpq_mat(face.nrows(), 0)
@@ -234,7 +233,7 @@ def _without(face: Matrix, directions: Floats) -> Matrix | None:
                 for row, pivot in zip(fractions, order, strict=False):
                     kept[pivot, column] = -fmpq(row[column].numerator, row[column].denominator)
             return face * kept
-    return None
+    return face
 
 
 def _selection(kept: Any) -> Matrix:
