@@ -28,6 +28,7 @@ ALWAYS: list[Family] = [
     Skewed("extreme value", laws.EXTREME_VALUE),
     Skewed("half-normal", laws.HALF_NORMAL),
     Skewed("skew normal", laws.SKEW_NORMAL),
+    Skewed("skew Student", laws.SKEW_STUDENT),
     Skewed("skew Laplace", laws.SKEW_LAPLACE),
     Skewed("beta(1, b)", laws.FALLING_BETA),
     TwoEdges("beta", logits=1.5 * END_POWERS),

@@ -101,6 +101,13 @@ def _skew_normal(level: Floats, shape: float) -> Floats:
     return np.asarray(np.interp(level, cdf / cdf[-1], grid))
 
 
+def _skew_student(level: Floats, shape: float) -> Floats:
+    """Jones and Faddy's law, with tails like Student's on 8 degrees of freedom to the left and about 2 to the right."""
+    share = betaincinv(4, _log_normal(1, 0.6, shape), level)
+    rest = betaincinv(_log_normal(1, 0.6, shape), 4, 1 - level)
+    return np.asarray((share - rest) / np.sqrt(share * rest))
+
+
 ATOM = _register(np.ones(1), np.zeros(1), np.zeros(1))
 NORMAL = _register(np.ones(1), np.zeros(1), np.ones(1))
 STUDENT = _scale_mixture(lambda level, shape: 1 / gammainccinv(_log_normal(2, 0.65, shape), level))
@@ -119,6 +126,7 @@ PARETO = _sliced(lambda level, shape: (1 - level) ** -_log_normal(0.25, 0.5, sha
 EXTREME_VALUE = _sliced(lambda level, shape: boxcox(-1 / np.log(level), 0.05 + 0.15 * shape))  # About Gumbel's law.
 HALF_NORMAL = _sliced(lambda level, shape: ndtri((1 + level) / 2))
 SKEW_NORMAL = _sliced(_skew_normal)
+SKEW_STUDENT = _sliced(_skew_student)
 SKEW_LAPLACE = _sliced(_skew_laplace)
 FALLING_BETA = _sliced(lambda level, shape: betaincinv(1, _log_normal(2.5, 0.5, shape), level))
 

@@ -3,7 +3,7 @@
 LOG_ODDS = {
     "point": 3.1,
     "normal": 2.5,
-    "Student": 2.0,
+    "Student": 2.1,
     "Laplace": 2.4,
     "variance-gamma": 2.0,
     "uniform": 1.4,
@@ -11,24 +11,25 @@ LOG_ODDS = {
     "triangular": 0.7,
     "gamma": -0.2,
     "exponential": 0.7,
-    "log-normal": -0.3,
+    "log-normal": -0.2,
     "Weibull": -0.3,
-    "Pareto": -0.1,
+    "Pareto": 0.0,
     "extreme value": 0.4,
     "half-normal": 0.5,
     "skew normal": -0.3,
+    "skew Student": -0.7,
     "skew Laplace": -0.6,
     "beta(1, b)": 0.2,
-    "beta": 0.0,
+    "beta": 0.1,
     "truncated normal": 0.8,
     "bounded spline": -0.9,
-    "edged spline": -1.7,
+    "edged spline": -1.6,
     "spline": -2.3,
     "decades": 0.0,
     "normals": 0.8,
     "nested normals": 0.6,
     "null within normal": 0.9,
-    "null within Laplace": 1.0,
+    "null within Laplace": 1.1,
     "null within Student": -0.1,
     "null within uniform": -1.2,
     "null between normals": -1.4,
@@ -38,11 +39,11 @@ LOG_ODDS = {
     "null and uniform": -0.4,
     "null starting gamma": 0.4,
     "null starting uniform": -0.4,
-    "null and spline": -2.6,
+    "null and spline": -2.4,
     "like normals": 0.2,
     "atoms": 0.4,
     "even lattice": -1.1,
-    "binomial": -1.8,
+    "binomial": -1.7,
     "free lattice": -1.4,
     "Poisson": -1.2,
     "geometric": -1.0,
@@ -53,16 +54,16 @@ LOG_ODDS = {
 
 COST_OF_A_PART = {
     "normals": 0.0,
-    "null and normals": 0.6,
+    "null and normals": 0.7,
     "like normals": 0.0,
-    "atoms": 0.7,
+    "atoms": 0.8,
     "even lattice": 0.0,
     "binomial": 0.1,
     "free lattice": 1.1,
 }
 """What each part after the second takes from the log odds."""
 
-HIDDEN_ERRORS = 0.8
+HIDDEN_ERRORS = 0.7
 """Standard errors by which intervals widen variances: the least that covers 92% on each weak prior."""
 
 BAND_POWER = 0.7
