@@ -217,7 +217,7 @@ def _independent(matrix: Floats) -> tuple[list[int], list[int]]:
 
 
 def _without(face: Matrix, directions: Floats) -> Matrix:
-    """Return the part of a face at right angles to some directions, or all of it unless short fractions describe them."""
+    """Return the part of a face at right angles to some directions if short fractions describe them, or else all."""
     size, count = directions.shape
     if count in (0, size):
         return face if count == 0 else fmpq_mat(face.nrows(), 0)
