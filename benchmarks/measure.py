@@ -6,7 +6,8 @@ import time
 def best_times(*jobs, repeats=5, budget=10.0):
     """Return each job's shortest time in seconds. The jobs take turns, so that they meet the same load.
 
-    The first round warms caches, and counts only if it alone spends the budget.
+    The first round warms caches, and counts only if it alone spends the budget. So run a script twice after an edit,
+    since its first jobs may compile.
     """
     rounds, start = [], time.perf_counter()
     while len(rounds) <= repeats and time.perf_counter() - start < budget:

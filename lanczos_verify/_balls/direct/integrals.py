@@ -26,6 +26,8 @@ ROUGH = 2.0**-6
 LOOSEST = 2.0**-20
 """An enclosure that is wider than this share of the integral of |f| is too weak to confirm anything."""
 MOST_CELLS = 1500
+MOST_NODES = 80
+"""A longer rule only means that a steep cell's tolerance was guessed too low, and its nodes take seconds to find."""
 MOST_EVALUATIONS = 30_000
 DEEPEST_TAIL = 16
 TIMES_BY_PARTS = 6
@@ -204,7 +206,7 @@ def _share(cell: Cell, tolerance: arb, aim: float) -> Total | None:
     guess = Points(cell.middle + cell.half / 7)(cell.formula) * cell.half
     tolerance = max(tolerance.upper(), guess.abs_upper() * aim if guess.is_finite() else ZERO)
     rule = choose_rule(cell, None, tolerance, 0) if bound.is_finite() and tolerance > 0 else None
-    if rule is None:
+    if rule is None or rule.nodes > MOST_NODES:
         return None
     _, weights = weighted_nodes(cell, None, rule.nodes)
     return Total(acb(weights.sum() + arb(0, rule.error)), abs(weights).sum().mid())
