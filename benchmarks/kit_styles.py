@@ -99,9 +99,8 @@ def spike_and_slab(y, sigma, null_weight):
 
 def updated(family, y, sigma, *parameters):
     """Return the origin, and each part's log mass, posterior mean and posterior variance, in the type of y."""
-    parts = family(
-        *(np.float64(value) if np.asarray(value).dtype.kind == "f" else value for value in (y, sigma, *parameters))
-    )
+    inputs = map(np.asarray, (y, sigma, *parameters))
+    parts = family(*((value.astype(np.float64) if value.dtype.kind == "f" else value)[()] for value in inputs))
     origin, log_weights, places, variances = (np.asarray(one, np.asarray(y).dtype) for one in vars(parts).values())
     totals, residuals = variances + sigma**2, (y - origin) - places
     logs = log_weights - residuals**2 / totals / 2 - np.log(2 * np.pi * totals) / 2

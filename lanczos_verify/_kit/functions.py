@@ -57,10 +57,9 @@ class SmoothFunction:
     def derivatives(self, x: float, order: int) -> list[float]:
         """Return f(x) and its first `order` derivatives."""
         terms = whole_number("order", order, least=0, most=limits.PRECISE_ORDER) + 1
-        # python-flint 0.8 cannot divide a series that is zero, as t·t is at t = 0 with under three terms.
-        with working(WORKING_BITS, max(terms, 3)):
+        with working(WORKING_BITS, terms):
             series = self._evaluate(arb_series([float(x), 1]), arb_series)
-            balls = [series[0], *derivatives(series)][:terms]
+            balls = [series[0], *derivatives(series)]
         return [0.0 if ball.contains(0) else float(ball) for ball in balls]
 
     def _evaluate(self, x: Any, library: Any) -> Any:

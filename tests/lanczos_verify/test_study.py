@@ -172,7 +172,7 @@ def test_the_command_gives_the_librarys_result_with_progress_and_a_plot(tmp_path
     run = CliRunner().invoke(cli, ["study", "laplace(0, 1)", *options.split(), *output])
     expected = lv.study(priors.Laplace(0, 1), 2, est.Kde(0.5), window=(-1, 2), **SMALL)
     assert json.loads(run.stdout) == json.loads(json.dumps(expected.to_dict()))
-    assert run.stderr.endswith("drew 3 × 100\ndrew 3 × 1,000\n")
+    assert run.stderr.rstrip().endswith("drew 3 × 100\ndrew 3 × 1,000")
     assert (tmp_path / "s.png").read_bytes().startswith(b"\x89PNG")
 
 
