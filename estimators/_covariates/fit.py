@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from estimators import limits
 from estimators._bayes import describe
+from estimators._bayes.band import cumulant_band
 from estimators._bayes.discoveries import Lists
 from estimators._bayes.fit import Column, PriorFit, _one_null, _tail
 from estimators._bayes.noise import Noise
@@ -124,8 +125,6 @@ class CovariateFit(PriorFit):
         covariates: Any = None,
     ) -> tuple[Floats, Floats]:
         """Return pointwise bands for the cumulant curves, which allow for the prior's shape, location and scale."""
-        from estimators._bayes.band import cumulant_band
-
         order, tail = cumulant_order(order), _tail(level)
         rows = self._rows(at, sigma, df, covariates)
         placement, posteriors = rows.placement, NoisyPosteriors(self.prior)

@@ -11,7 +11,6 @@ from estimators._numerics.machine_code import cache_machine_code
 
 P = ParamSpec("P")
 T = TypeVar("T")
-CORES = usable_cores()
 
 
 def compiled(function: Callable[P, T]) -> Callable[P, T]:

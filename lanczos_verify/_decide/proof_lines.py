@@ -7,6 +7,7 @@ from itertools import count
 import sympy as sp
 
 from .._language import names
+from .._language.normal_form import in_s
 from .._language.parse import formula_with_parameters
 from .lines import Line
 from .normal import replaced
@@ -149,9 +150,7 @@ def _completed(gram: sp.Matrix, basis: sp.Matrix) -> list[tuple[sp.Expr, sp.Expr
 
 
 def _read(text: str) -> sp.Expr:
-    value = formula_with_parameters(text)
-    even = [power for power in value.atoms(sp.Pow) if power.base == names.sigma and power.exp.is_even]
-    return value.xreplace({power: names.s ** (power.exp / 2) for power in even})
+    return in_s(formula_with_parameters(text))
 
 
 def _copy(primes: int, text: str) -> sp.Expr:

@@ -29,8 +29,8 @@ def tidy(expression: sp.Expr) -> sp.Expr:
     scale, mean = rest.as_coeff_Mul()
     if isinstance(mean, E) and mean.args[0].is_Add and algebra.is_polynomial(mean.args[0]):
         # One polynomial average, such as a high derivative, is in normal form already.
-        return _in_s(expanded(constant) + E(scale * mean.args[0]))
-    return _in_s(_gathered(expanded(expression)))
+        return in_s(expanded(constant) + E(scale * mean.args[0]))
+    return in_s(_gathered(expanded(expression)))
 
 
 def expanded(expression: sp.Expr) -> sp.Expr:
@@ -89,6 +89,7 @@ def _gathered(node: sp.Expr) -> sp.Expr:
     return sp.Add(*others)
 
 
-def _in_s(expression: sp.Expr) -> sp.Expr:
+def in_s(expression: sp.Expr) -> sp.Expr:
+    """Write even powers of σ as powers of s."""
     even = [power for power in expression.atoms(sp.Pow) if power.base == sigma and power.exp.is_even]
     return expression.xreplace({power: s ** (power.exp / 2) for power in even})

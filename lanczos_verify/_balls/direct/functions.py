@@ -217,15 +217,3 @@ def _step(z: acb, at_zero: acb, analytic: bool) -> acb:
 POINT_RULES = _rules(analytic=False)
 ANALYTIC_RULES = _rules(analytic=True)
 """These are finite only where the function is analytic on the whole ball, which Gauss' rule needs for its error."""
-
-
-def real_rule(name: str) -> Callable[..., arb] | None:
-    """Return a smooth function's rule for real balls, which is nan where its value is not real."""
-    if name not in _SMOOTH:
-        return None
-
-    def rule(*values: arb) -> arb:
-        value = POINT_RULES[name](*map(acb, values))
-        return value.real if value.imag.is_zero() else arb.nan()
-
-    return rule
